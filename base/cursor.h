@@ -1,0 +1,123 @@
+/*
+ * The one way to read untrusted bytes.
+ *
+ * A read past the end gives zeros and marks the cursor as overrun, where it stays. So a parser
+ * reads a run of fields and checks `overrun` once, before it acts on what it read.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "base/compiler.h"
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+struct cursor {
+	const uint8_t *data;
+	size_t size, position;
+	bool swap; /* the bytes are in the other order than the host's */
+	bool overrun;
+};
+
+/* The loads are for bytes whose presence is already checked. They need no alignment. */
+static inline uint16_t load_u16(const uint8_t *bytes, bool swap)
+{
+	uint16_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return swap ? __builtin_bswap16(value) : value;
+}
+
+static inline uint32_t load_u32(const uint8_t *bytes, bool swap)
+{
+	uint32_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return swap ? __builtin_bswap32(value) : value;
+}
+
+static inline uint64_t load_u64(const uint8_t *bytes, bool swap)
+{
+	uint64_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return swap ? __builtin_bswap64(value) : value;
+}
+
+static inline struct cursor cursor_over(const void *data, size_t size, bool swap)
+{
+	return (struct cursor){ .data = data, .size = size, .swap = swap };
+}
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+	return cursor->size - cursor->position;
+}
+
+/* The next `size` bytes, or NULL. A failed read does not advance. */
+static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
+{
+	if (UNLIKELY(cursor->overrun || size > cursor_left(cursor) || !cursor->data)) {
+		cursor->overrun = cursor->overrun || size;
+		return NULL;
+	}
+	cursor->position += (size_t)size;
+	return cursor->data + cursor->position - size;
+}
+
+/* As cursor_take(), for a count from the file, whose product with the size may overflow. */
+static inline const uint8_t *cursor_take_array(struct cursor *cursor, uint64_t count, size_t size)
+{
+	uint64_t bytes;
+
+	return cursor_take(cursor,
+			   __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes);
+}
+
+/* A cursor over the next `size` bytes. If they are missing, both are overrun. */
+static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+{
+	const uint8_t *bytes = cursor_take(cursor, size);
+	struct cursor part = cursor_over(bytes, bytes ? (size_t)size : 0, cursor->swap);
+
+	part.overrun = cursor->overrun;
+	return part;
+}
+
+static inline uint8_t cursor_u8(struct cursor *cursor)
+{
+	const uint8_t *bytes = cursor_take(cursor, 1);
+
+	return bytes ? *bytes : 0;
+}
+
+static inline uint16_t cursor_u16(struct cursor *cursor)
+{
+	const uint8_t *bytes = cursor_take(cursor, 2);
+
+	return bytes ? load_u16(bytes, cursor->swap) : 0;
+}
+
+static inline uint32_t cursor_u32(struct cursor *cursor)
+{
+	const uint8_t *bytes = cursor_take(cursor, 4);
+
+	return bytes ? load_u32(bytes, cursor->swap) : 0;
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+	const uint8_t *bytes = cursor_take(cursor, 8);
+
+	return bytes ? load_u64(bytes, cursor->swap) : 0;
+}
+
+/* A string in place, or "" if its NUL is missing. */
+static inline const char *cursor_string(struct cursor *cursor)
+{
+	size_t left = cursor_left(cursor);
+	size_t length = left ? strnlen((const char *)cursor->data + cursor->position, left) : 0;
+	const uint8_t *bytes = cursor_take(cursor, (uint64_t)length + 1);
+
+	return bytes ? (const char *)bytes : "";
+}

@@ -1,0 +1,82 @@
+/*
+ * What a recording says about the host that it was made on, and about where code lay in memory.
+ *
+ * formats/ fills this in and symbols/ reads it; it stands here so that neither includes the other.
+ * The recording owns all of it. A NULL string, a zero address and an empty build id are unknown.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct build_id {
+	uint8_t size;
+	uint8_t bytes[20];
+};
+
+/* A file, or anonymous memory, in an address space. */
+struct mapping {
+	uint64_t start, length, file_offset;
+	const char *path; /* as recorded: a path, or a name in brackets */
+	struct build_id build_id;
+	uint64_t device, inode;
+	bool executable, shared;
+};
+
+struct space_change {
+	uint64_t time; /* 0: before the recording began */
+	enum {
+		SPACE_MAP,
+		SPACE_FORK,
+		SPACE_EXEC
+	} kind;
+	uint32_t pid;
+	uint32_t parent_pid;	/* SPACE_FORK: whose mappings the new process inherits */
+	struct mapping mapping; /* SPACE_MAP: it replaces whatever it overlaps */
+};
+
+/* Code that the kernel made at run time: a BPF program or a trampoline. */
+struct generated_code {
+	uint64_t start, length;
+	uint64_t from_time, until_time; /* until UINT64_MAX if it was never removed */
+	const char *name;
+};
+
+struct recorded_object {
+	const char *path;
+	struct build_id build_id;
+};
+
+struct machine {
+	const char *arch; /* as uname -m gives it */
+	const char *release, *hostname;
+	unsigned pointer_size; /* the kernel's */
+	bool big_endian;
+
+	/* A kernel symbol ("_text") and its address in this boot, which fixes the KASLR offset. */
+	const char *anchor_name;
+	uint64_t anchor_address;
+	uint64_t kernel_start, kernel_length; /* the kernel's own map */
+	struct build_id kernel_build_id;
+
+	VEC(struct mapping) modules;
+	VEC(struct generated_code) generated;
+	VEC(struct recorded_object) objects; /* the table of build ids */
+	VEC(struct space_change) changes;    /* in time order; only if user frames were asked for */
+
+	/*
+	 * The kallsyms text inside the recording, if any. It is large, so it is read on demand,
+	 * from any thread. The caller frees the text, which has a NUL after its last byte.
+	 */
+	struct error *(*read_kallsyms)(void *context, char **text, size_t *size);
+	void *kallsyms_context;
+};
+
+/* The registers and the top of the stack that `perf record --call-graph dwarf` copies. */
+struct user_state {
+	uint64_t present;	/* bit n: registers[n] was recorded */
+	uint64_t registers[64]; /* numbered as in the architecture's perf_regs.h */
+	bool is_32_bit;
+	const uint8_t *stack; /* the bytes from the stack pointer up */
+	size_t stack_size;
+};

@@ -1,0 +1,19 @@
+/* Running independent pieces of work on several threads. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum {
+	MOST_JOBS = 64
+};
+
+/* The CPUs that this process may use, up to 16: more do not help one recording. */
+unsigned parallel_default_jobs(void);
+
+/*
+ * Calls work(context, index, job) for each index below `count`, starting them in order, on at most
+ * `jobs` threads. The caller's is one of them, and does it all if no other can be started.
+ * `job` is below `jobs` and tells the threads apart, for their scratch memory.
+ */
+void parallel_for(unsigned jobs, size_t count, void (*work)(void *, size_t, unsigned),
+		  void *context);

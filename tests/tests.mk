@@ -1,0 +1,18 @@
+# Each tests/unit/test_*.c is a cmocka program; each tests/cli/test_*.py runs the program itself.
+
+PYTHON ?= python3
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: test unit-test cli-test
+
+test: unit-test cli-test
+
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.o $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+
+unit-test: $(UNIT_TESTS)
+	$(Q)set -e; for test in $^; do $$test; done
+
+cli-test: $(PROGRAM)
+	$(Q)LOCKSCOPE=$(abspath $(PROGRAM)) $(PYTHON) -B -m unittest discover -s tests/cli -t .
