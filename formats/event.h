@@ -1,0 +1,83 @@
+/* One event of a recording, the same from every container. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Beside each kind stand the fields of struct event that it gives a meaning. */
+enum event_kind {
+	EVENT_LOCK_ACQUIRE,   /* address, name, value: 1 trylock, 2 read */
+	EVENT_LOCK_CONTENDED, /* address, name */
+	EVENT_LOCK_ACQUIRED,  /* address, name */
+	EVENT_LOCK_RELEASE,   /* address, name */
+
+	EVENT_CONTENTION_BEGIN,	 /* address, value: the flags */
+	EVENT_CONTENTION_END,	 /* address, value: ret */
+	EVENT_CONTENDED_RELEASE, /* address */
+
+	EVENT_FUTEX_ENTER,  /* address, value: the operation, as futex(2) would take it */
+	EVENT_FUTEX_EXIT,   /* value: ret */
+	EVENT_PROBE_ENTER,  /* address: the lock argument */
+	EVENT_PROBE_RETURN, /* value: the return value, or 0 if it was not recorded */
+
+	/* `tid` leaves the CPU; other_tid enters. value: 1 if `tid` stays runnable. */
+	EVENT_SCHED_SWITCH,
+	EVENT_SCHED_WAKING, /* other_tid is woken */
+
+	EVENT_HARDIRQ_ENTRY, /* irq_handler_entry, and the entries of irq_vectors */
+	EVENT_HARDIRQ_EXIT,
+	EVENT_SOFTIRQ_ENTRY,
+	EVENT_SOFTIRQ_EXIT,
+
+	EVENT_OTHER, /* any other tracepoint, or a sample of a counter or a timer */
+
+	/* These two describe tasks. They have no type, no stack and no context. */
+	EVENT_COMM, /* `tid` is called `name` from now on */
+	EVENT_FORK, /* `tid` in `pid` is new, and starts with the name of other_tid */
+};
+
+enum context {
+	CONTEXT_TASK,
+	CONTEXT_SOFTIRQ,
+	CONTEXT_HARDIRQ,
+	CONTEXT_NMI,
+	CONTEXT_UNKNOWN, /* a sample without common_flags */
+};
+
+#define PID_UNKNOWN UINT32_MAX
+#define CPU_UNKNOWN UINT16_MAX
+#define TYPE_NONE UINT16_MAX
+
+struct event {
+	uint64_t time; /* nanoseconds, or ticks if the recording's clock has none */
+	union {
+		uint64_t address;
+		uint64_t
+			period; /* of any event that was asked for as a sample and has no address */
+	};
+	uint32_t tid;	/* common_pid where there is one; 0 is the idle task of that CPU */
+	uint32_t pid;	/* or PID_UNKNOWN */
+	uint32_t stack; /* in the recording's stacks, or 0 */
+	union {
+		uint32_t name; /* in the recording's names */
+		uint32_t other_tid;
+	};
+	int32_t value;
+	uint32_t cgroup; /* its path, in the recording's names, or 0 */
+	uint16_t cpu;	 /* below MOST_CPUS, or CPU_UNKNOWN */
+	uint16_t type;	 /* index into the recording's event types, or TYPE_NONE */
+	uint8_t kind;	 /* enum event_kind */
+	uint8_t context; /* enum context */
+};
+
+enum {
+	MOST_CPUS = 16384
+};
+
+/*
+ * A stack is an interned array of uint64_t in the host's byte order: kernel frames, leaf first,
+ * and then at most one of these two parts.
+ */
+/* User frames follow, leaf first. */
+#define STACK_USER_FRAMES UINT64_MAX
+/* One word follows, which recording_user_state() turns into what an unwinder needs. */
+#define STACK_USER_STATE (UINT64_MAX - 1)

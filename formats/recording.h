@@ -1,0 +1,114 @@
+/*
+ * A recording of any kind in, one stream of plain events out.
+ *
+ * Opening surveys the whole file: it counts the events, finds the losses, and notes which span of
+ * time each piece of the file covers. So every fact below is known before the first event is
+ * delivered, and the stream is in exact time order, however late the recorder wrote a record.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "formats/event.h"
+
+struct recording;
+struct event_stream;
+
+struct event_type {
+	const char *name;   /* "lock_acquire", "cpu-clock" */
+	const char *system; /* "lock"; NULL unless it is a tracepoint */
+	enum event_kind kind;
+	uint64_t count;
+	/*
+	 * It was being recorded, even if it never fired. A trace.dat does not say; there this means
+	 * that its format is in the file, which after `trace-cmd extract` holds for all events.
+	 */
+	bool enabled;
+	bool has_stacks, has_user_stacks;
+	bool timer_driven; /* cpu-clock or task-clock: taken inside a timer interrupt */
+};
+
+/* Events of this CPU may be missing between these two times, both exclusive. */
+struct gap {
+	uint64_t from, to;
+	uint16_t cpu; /* or CPU_UNKNOWN */
+};
+
+struct task_name {
+	uint32_t tid, name;
+};
+
+struct recording_facts {
+	const char *path;
+	const char *format;   /* "perf.data" or "trace.dat" */
+	const char *variant;  /* for people: "pipe mode, zstd records, inside gzip" */
+	const char *recorder; /* "perf 7.2", or NULL */
+	const char *command;  /* the recorder's command line, or NULL */
+	uint64_t size;	      /* of the input, in bytes */
+	struct machine machine;
+	unsigned cpus; /* online, or at least seen */
+
+	VEC(struct event_type) types;	  /* one per name and system; no tracing metadata */
+	VEC(struct task_name) task_names; /* a trace.dat's names, for tasks that no event names */
+	uint64_t first_time, last_time;	  /* of all tracepoints and samples; 0 without any */
+	const char *clock;		  /* or NULL */
+	bool clock_in_ns;		  /* false: times only order events */
+	bool has_wall_clock;		  /* time + wall_offset is nanoseconds since 1970 */
+	int64_t wall_offset;
+	bool has_pids, has_cpus, has_cgroups;
+
+	uint64_t lost_events; /* each counted once; a loss of unknown size counts as one */
+	uint64_t bad_records; /* skipped, since they contradict their own layout */
+	VEC(struct gap) gaps; /* in any order */
+	bool truncated;
+	struct notes warnings; /* without the path */
+
+	/* Both grow while events are read. */
+	struct interner *names, *stacks;
+};
+
+struct progress {
+	/* Called often, by one thread at a time. `total` is 0 if it is not known. */
+	void (*report)(void *context, const char *stage, uint64_t done, uint64_t total);
+	void *context;
+};
+
+struct recording_options {
+	const char *formats_from; /* a recording or a tracefs events folder, or NULL */
+	unsigned jobs;
+	/* Keep what user frames need. Implied when the recording has futex or probe events. */
+	bool user_frames;
+	struct progress progress; /* optional */
+};
+
+/* `path` is a file, a perf directory, or "-" for standard input. */
+MUST_CHECK struct error *recording_open(const char *path, const struct recording_options *options,
+					struct recording **out);
+void recording_close(struct recording *recording);
+const struct recording_facts *recording_facts(const struct recording *recording);
+
+/*
+ * `word` followed STACK_USER_STATE in a stack. The state is valid until the next call.
+ * Returns false if it cannot be read.
+ */
+bool recording_user_state(struct recording *recording, uint64_t word, struct user_state *state);
+
+/* What is not asked for is not decoded. EVENT_COMM and EVENT_FORK always come. */
+struct event_request {
+	uint64_t kinds;	      /* BIT(kind) of the events to deliver */
+	uint64_t stack_kinds; /* those of them that need their stack; a bare sample has its ip */
+	bool user_frames;
+};
+
+/* A recording can be streamed any number of times, one stream after another. */
+MUST_CHECK struct error *event_stream_open(struct recording *recording,
+					   const struct event_request *request,
+					   struct event_stream **out);
+/*
+ * The next events, valid until the next call; none at the end. Times never fall, and events of
+ * equal time keep the order of the file, for any number of jobs.
+ */
+MUST_CHECK struct error *event_stream_next(struct event_stream *stream, const struct event **events,
+					   size_t *count);
+void event_stream_close(struct event_stream *stream);

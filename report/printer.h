@@ -1,0 +1,93 @@
+/*
+ * The one table model, and its way into every output format.
+ *
+ * A command describes a document, opens a printer on it, pushes rows, and closes it. Rows stream:
+ * no printer keeps more than a bounded number. Every string may hold any bytes from a recording;
+ * the printer makes them harmless in its format. No printer knows what a lock is.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/value.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_MARKDOWN
+};
+
+/* How people see a cell. Programs get the value itself, so a time stays an integer. */
+enum unit {
+	UNIT_NAME,	/* text, or a list of texts; shortened if the terminal is narrow */
+	UNIT_WORD,	/* short text that is never shortened; also booleans */
+	UNIT_ID,	/* a number without separators */
+	UNIT_COUNT,	/* 1,234; a real gets a few digits */
+	UNIT_NS,	/* 17.7 ms; may be signed or real */
+	UNIT_TIMESTAMP, /* 5.803721000 */
+	UNIT_PERCENT,	/* 12.3%, from a real between 0 and 100 */
+	UNIT_CHANGE,	/* +12.3% */
+	UNIT_BAR,	/* a percentage as a bar */
+	UNIT_DETAIL,	/* a list of lines under the row, instead of a column */
+};
+
+enum audience {
+	FOR_ALL,
+	FOR_PEOPLE /* text, Markdown */,
+	FOR_PROGRAMS /* JSON, CSV */
+};
+
+struct column {
+	const char *key;   /* in JSON and CSV */
+	const char *title; /* for people */
+	enum unit unit;
+	enum audience audience;
+	/* If not 0, a narrow terminal may go without this column, the highest first, and says so.
+	 */
+	unsigned spare;
+};
+
+struct document {
+	VEC(struct column) columns;
+
+	/* For programs: objects whose members JSON puts before and after "rows". */
+	struct value head, tail;
+
+	/* For people. The first three stand above the table, the others below it. */
+	struct notes heading; /* its first line is the title */
+	struct notes alerts;  /* what must not be overlooked */
+	struct notes totals;
+	struct notes footnotes; /* what was lost or left out */
+	struct notes commands;	/* to try next; never wrapped, so they can be pasted */
+	const char *if_empty;	/* instead of a table without rows */
+
+	struct arena arena; /* for the values and strings above */
+};
+
+void document_free(struct document *document);
+
+struct print_options {
+	enum format format;
+	const char *separator; /* of CSV; NULL for a comma */
+	unsigned width;	       /* of the terminal; 0 for no limit */
+	bool color;
+	bool unicode; /* the terminal takes UTF-8 */
+	bool quiet;   /* rows only: no titles and nothing around them */
+};
+
+struct printer;
+
+/*
+ * `columns` and `head` must be complete. The rest of the document is read no earlier than the
+ * first row; `tail`, `footnotes` and `commands` only on closing. Write errors stay in the stream.
+ */
+NEVER_NULL struct printer *printer_open(FILE *stream, const struct print_options *options,
+					const struct document *document);
+/* One cell per column. They need only last for the call. */
+void printer_row(struct printer *printer, const struct value *cells);
+void printer_close(struct printer *printer);
+
+/* One line for a terminal: control characters and invalid UTF-8 become visible escapes. */
+void print_safely(FILE *stream, const char *text);
