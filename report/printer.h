@@ -19,6 +19,10 @@ enum format {
 	FORMAT_MARKDOWN
 };
 
+bool format_find(const char *name, enum format *format);
+/* The name of each format in turn, and NULL past the last. */
+const char *format_name(size_t index);
+
 /* How people see a cell. Programs get the value itself, so a time stays an integer. */
 enum unit {
 	UNIT_NAME,	/* text, or a list of texts; shortened if the terminal is narrow */
@@ -44,8 +48,7 @@ struct column {
 	const char *title; /* for people */
 	enum unit unit;
 	enum audience audience;
-	/* If not 0, a narrow terminal may go without this column, the highest first, and says so.
-	 */
+	/* If not 0, a narrow terminal may go without it, the highest first, and says so. */
 	unsigned spare;
 };
 
@@ -74,7 +77,7 @@ struct print_options {
 	unsigned width;	       /* of the terminal; 0 for no limit */
 	bool color;
 	bool unicode; /* the terminal takes UTF-8 */
-	bool quiet;   /* rows only: no titles and nothing around them */
+	bool quiet;   /* rows only: no titles and nothing around them; JSON stays whole */
 };
 
 struct printer;

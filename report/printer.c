@@ -1,0 +1,103 @@
+#include "report/printer.h"
+
+#include <strings.h>
+
+#include "report/renderer.h"
+#include "report/unicode.h"
+
+static const struct renderer *const renderers[] = {
+	[FORMAT_TEXT] = &text_renderer,
+	[FORMAT_JSON] = &json_renderer,
+	[FORMAT_CSV] = &csv_renderer,
+	[FORMAT_MARKDOWN] = &markdown_renderer,
+};
+
+const char *format_name(size_t index)
+{
+	return index < COUNT_OF(renderers) ? renderers[index]->name : NULL;
+}
+
+bool format_find(const char *name, enum format *format)
+{
+	for (size_t i = 0; format_name(i); i++) {
+		if (strcasecmp(name, format_name(i)) == 0) {
+			*format = (enum format)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+void document_free(struct document *document)
+{
+	vec_free(&document->columns);
+	notes_free(&document->heading);
+	notes_free(&document->alerts);
+	notes_free(&document->totals);
+	notes_free(&document->footnotes);
+	notes_free(&document->commands);
+	arena_free(&document->arena);
+	*document = (struct document){ 0 };
+}
+
+struct printer *printer_open(FILE *stream, const struct print_options *options,
+			     const struct document *document)
+{
+	struct printer *printer = NEW(struct printer);
+
+	printer->stream = stream;
+	printer->options = *options;
+	printer->document = document;
+	printer->renderer = renderers[options->format];
+	printer->state = mem_alloc(1, printer->renderer->state_size);
+	for (size_t i = 0; i < document->columns.count; i++) {
+		enum audience audience = document->columns.items[i].audience;
+
+		if (audience == FOR_ALL || audience == printer->renderer->audience)
+			vec_push(&printer->shown, i);
+	}
+	return printer;
+}
+
+static void begin_once(struct printer *printer)
+{
+	if (!printer->rows && printer->renderer->begin)
+		printer->renderer->begin(printer);
+}
+
+static void write_out(struct printer *printer)
+{
+	if (printer->out.count)
+		fwrite(printer->out.items, 1, printer->out.count, printer->stream);
+	printer->out.count = 0;
+}
+
+void printer_row(struct printer *printer, const struct value *cells)
+{
+	begin_once(printer);
+	printer->renderer->row(printer, cells);
+	printer->rows++;
+	write_out(printer);
+}
+
+void printer_close(struct printer *printer)
+{
+	if (!printer)
+		return;
+	begin_once(printer);
+	printer->renderer->end(printer);
+	write_out(printer);
+	vec_free(&printer->shown);
+	vec_free(&printer->out);
+	free(printer->state);
+	free(printer);
+}
+
+void print_safely(FILE *stream, const char *text)
+{
+	text_buffer safe = { 0 };
+
+	add_visible(&safe, text, "");
+	fputs(text_of(&safe), stream);
+	vec_free(&safe);
+}
