@@ -1,0 +1,100 @@
+"""Runs the commands that the README and the manual show in ```console blocks.
+
+A command follows "$ ", and goes on after a line that ends in a backslash. It must exit with 0, or
+with the N of a closing "# exit N". The lines under it must be in its output, in that order; "..."
+stands for any lines, or for any text within one, and runs of spaces count as one. The commands of
+a page share a folder, so one may read what an earlier one wrote.
+"""
+
+import dataclasses
+import os
+import re
+import subprocess
+
+from tests.cli.support import PROGRAM, ROOT, TESTDATA, Case
+
+BLOCK = re.compile(r"^( *)```console\n(.*?)^ *```", re.M | re.S)
+
+
+@dataclasses.dataclass
+class Example:
+    command: str
+    shown: list
+
+    @property
+    def code(self):
+        comment = re.search(r"# exit (\d+)\s*$", self.command)
+        return int(comment[1]) if comment else 0
+
+
+def examples_in(page):
+    examples = []
+    for indent, block in BLOCK.findall(page):
+        for line in (line.removeprefix(indent) for line in block.splitlines()):
+            if line.startswith("$ "):
+                examples.append(Example(line[2:], []))
+            elif examples[-1].command.endswith("\\"):
+                examples[-1].command += "\n" + line
+            elif line.strip() not in ("", "..."):
+                examples[-1].shown.append(line)
+    return examples
+
+
+def first_missing(shown, output):
+    """Spaces and line breaks are all alike, since prose wraps with the terminal."""
+    rest = " ".join(output.split())
+    for line in shown:
+        parts = (re.escape(" ".join(part.split())) for part in line.split("..."))
+        found = re.search(r"(?<!\S)" + ".*?".join(parts) + r"(?!\S)", rest)
+        if not found:
+            return line
+        rest = rest[found.end():]
+    return None
+
+
+class Docs(Case):
+    def setUp(self):
+        super().setUp()
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin/lockscope").symlink_to(PROGRAM)
+
+    def run_page(self, name, page):
+        """Returns what went wrong, a message per command."""
+        folder = self.folder / name
+        folder.mkdir()
+        (folder / "testdata").symlink_to(TESTDATA)
+        (folder / "lockscope").symlink_to(PROGRAM)
+        environment = {"HOME": str(folder), "LANG": "C.UTF-8",
+                       "PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}"}
+        faults = []
+        for example in examples_in(page):
+            run = subprocess.run(["bash", "-o", "pipefail", "-c", example.command], cwd=folder,
+                                 env=environment, stdin=subprocess.DEVNULL, capture_output=True,
+                                 text=True, errors="replace", timeout=300, check=False)
+            output = run.stderr + run.stdout + run.stderr
+            if run.returncode != example.code or re.search("Sanitizer|runtime error:", run.stderr):
+                faults.append(f"$ {example.command}\nexits with {run.returncode}:\n{run.stderr}")
+            elif line := first_missing(example.shown, output):
+                faults.append(f"$ {example.command}\ndoes not print:\n{line}\nbut:\n{run.stdout}")
+        return faults
+
+    def test_the_examples_are_true(self):
+        for path in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]:
+            with self.subTest(path.name):
+                faults = self.run_page(path.name, path.read_text(encoding="utf-8"))
+                self.assertFalse(faults, "\n\n" + "\n\n".join(faults))
+
+    def test_a_false_example_is_caught(self):
+        page = """```console
+$ echo took   12 ms \\
+    in all
+took ... in all
+...
+$ false  # exit 1
+$ false | cat
+$ echo 112 ms
+12 ms
+```
+"""
+        self.assertEqual([fault.splitlines()[0] for fault in self.run_page("page", page)],
+                         ["$ false | cat", "$ echo 112 ms"])
