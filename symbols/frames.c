@@ -1,0 +1,181 @@
+/* The part of symbols.h that turns code addresses into frames, each once, and frames into lines. */
+#include <inttypes.h>
+
+#include "symbols/debug_info.h"
+#include "symbols/names.h"
+#include "symbols/resolver.h"
+#include "symbols/roles.h"
+
+struct known_frame {
+	struct frame frame;
+	struct location location;    /* of `address` */
+	uint64_t address;	     /* inside the call, for a return address */
+	struct placement *placement; /* NULL in the kernel */
+	bool timeless;		     /* no generated code was ever here */
+	bool lines_read;
+	size_t line_count;
+	const struct source_line *lines;
+};
+
+/* The second half of a frame's key. Owners are aligned, which leaves a bit for `returns`. */
+static uint64_t owner_key(const void *owner, bool returns)
+{
+	return (uintptr_t)owner | returns;
+}
+
+/* A call can be a function's last instruction, so a return address is looked up one byte back. */
+static struct known_frame *new_frame(struct symbols *symbols, struct location location,
+				     uint64_t address, bool returns)
+{
+	struct arena *arena = &symbols->search.arena;
+	struct known_frame *known = ARENA_NEW(arena, struct known_frame);
+	struct frame *frame = &known->frame;
+
+	known->location = location;
+	known->address = address - returns;
+	frame->resolved = location.symbol;
+	if (location.symbol) {
+		frame->function = name_of_function(arena, location.symbol);
+		frame->site =
+			arena_printf(arena, "%s%s+0x%" PRIx64, frame->function,
+				     name_suffixes(location.symbol), location.offset + returns);
+	} else {
+		frame->function = frame->site = arena_printf(arena, "0x%" PRIx64, address);
+	}
+	if (location.object) {
+		frame->object = name_of_file(location.object->name);
+		location.object->frames++;
+		location.object->resolved += frame->resolved;
+	}
+	return known;
+}
+
+/* What was there at that time; `ever` tells whether anything was at any. */
+static const struct generated_code *generated_at(const struct machine *machine, uint64_t address,
+						 uint64_t time, bool *ever)
+{
+	*ever = false;
+	vec_each(code, &machine->generated) {
+		if (address - code->start >= code->length || !code->name)
+			continue;
+		*ever = true;
+		if (time >= code->from_time && time < code->until_time)
+			return code;
+	}
+	return NULL;
+}
+
+static struct location locate_in_kernel(struct symbols *symbols, uint64_t address,
+					const struct generated_code *code, bool ever)
+{
+	if (code)
+		return (struct location){ &symbols->generated, code->name, address - code->start };
+	if (ever)
+		return (struct location){ .object = &symbols->generated };
+	symbols->kernel_asked = true;
+	return kernel_locate_code(&symbols->kernel, address);
+}
+
+const struct frame *symbols_kernel_frame(struct symbols *symbols, uint64_t address, bool returns,
+					 uint64_t time)
+{
+	struct known_frame *known =
+		map_get(&symbols->frames, address, owner_key(&symbols->kernel, returns));
+	bool ever;
+
+	if (LIKELY(known && known->timeless))
+		return &known->frame;
+
+	const struct generated_code *code =
+		generated_at(symbols->search.machine, address - returns, time, &ever);
+	const uint64_t owner = owner_key(code ? (const void *)code : &symbols->kernel, returns);
+
+	known = map_get(&symbols->frames, address, owner);
+	if (known)
+		return &known->frame;
+	known = new_frame(symbols, locate_in_kernel(symbols, address - returns, code, ever),
+			  address, returns);
+	known->timeless = !ever;
+	if (!ever)
+		known->frame.role =
+			kernel_role(&symbols->kernel, known->address,
+				    known->frame.resolved ? known->frame.function : NULL);
+	map_put(&symbols->frames, address, owner, known);
+	return &known->frame;
+}
+
+static struct known_frame *new_user_frame(struct symbols *symbols, struct placement *placement,
+					  uint64_t address, uint64_t file_offset, bool returns)
+{
+	struct location location =
+		programs_locate_code(&symbols->programs, placement, address - returns);
+	struct known_frame *known = new_frame(symbols, location, address, returns);
+	struct frame *frame = &known->frame;
+
+	known->placement = placement;
+	frame->role = role_in_program(frame->object, frame->resolved ? frame->function : NULL);
+	if (!frame->resolved)
+		frame->function = frame->site = arena_printf(
+			&symbols->search.arena, "%s+0x%" PRIx64, frame->object, file_offset);
+	return known;
+}
+
+/* Processes share the frames of a program, wherever each has loaded it. */
+const struct frame *symbols_user_frame(struct symbols *symbols, uint32_t space, uint64_t address,
+				       bool returns)
+{
+	const struct mapping *mapping = symbols_mapping(symbols, space, address - returns);
+	struct placement *placement = programs_placement(&symbols->programs, mapping);
+	const uint64_t key = placement ? address - mapping->start + mapping->file_offset : address;
+	const uint64_t owner = owner_key(placement ? placement->program : NULL, returns);
+	struct known_frame *known = map_get(&symbols->frames, key, owner);
+
+	if (!known) {
+		known = placement ? new_user_frame(symbols, placement, address, key, returns)
+				  : new_frame(symbols, (struct location){ 0 }, address, returns);
+		map_put(&symbols->frames, key, owner, known);
+	}
+	return &known->frame;
+}
+
+static void read_lines(struct symbols *symbols, struct known_frame *known)
+{
+	struct object *object = known->location.object;
+	uint64_t in_file;
+
+	known->lines_read = true;
+	if (!object || object == &symbols->generated)
+		return;
+
+	struct debug_info *info = object_debug_info(object, &symbols->search);
+
+	if (info && (known->placement ? programs_file_address(&symbols->programs, known->placement,
+							      known->address, &in_file)
+				      : kernel_file_address(&symbols->kernel, &known->location,
+							    known->address, &in_file)))
+		known->line_count = debug_info_lines(info, in_file, known->frame.function,
+						     &symbols->search.arena, &known->lines);
+}
+
+size_t symbols_lines(struct symbols *symbols, const struct frame *frame,
+		     const struct source_line **lines)
+{
+	struct known_frame *known = CONTAINER_OF(frame, struct known_frame, frame);
+
+	if (!known->lines_read)
+		read_lines(symbols, known);
+	*lines = known->lines;
+	return known->line_count;
+}
+
+const char *symbols_call_place(struct symbols *symbols, const struct frame *frame)
+{
+	const bool in_kernel = !CONTAINER_OF(frame, struct known_frame, frame)->placement;
+	const struct source_line *lines;
+	const size_t count = symbols_lines(symbols, frame, &lines);
+
+	for (size_t i = 0; i < count; i++)
+		if (!role_is_wrapper(&lines[i], in_kernel))
+			return lines[i].place;
+	return count ? lines[count - 1].place : NULL;
+}

@@ -1,0 +1,24 @@
+/*
+ * The text of /proc/kallsyms or System.map, however it was saved: in any order, with CRLF, a byte
+ * order mark or blank lines, in UTF-8 or UTF-16. Lines of any other shape are counted and skipped.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "symbols/table.h"
+
+struct kallsyms {
+	symbol_table core, in_modules; /* sorted, without sizes */
+	VEC(const char *) modules;     /* what a symbol's `module` indexes */
+	size_t bad_lines;
+	char *text; /* holds the names */
+};
+
+/*
+ * Takes over `text`, which has a NUL after its last byte. Fails, and leaves `out` empty, if it
+ * holds no usable symbol.
+ */
+MUST_CHECK struct error *kallsyms_parse(char *text, size_t size, struct kallsyms *out);
+/* The same for a file or a pipe, plain or gzipped. Errors do not repeat the path. */
+MUST_CHECK struct error *kallsyms_read(const char *path, struct kallsyms *out);
+void kallsyms_free(struct kallsyms *kallsyms);

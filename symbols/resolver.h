@@ -1,0 +1,20 @@
+/* What `struct symbols` is, for the few files that implement symbols.h. */
+#pragma once
+
+#include "symbols/kernel.h"
+#include "symbols/programs.h"
+
+struct symbols {
+	struct search search;
+	struct kernel kernel;
+	struct programs programs;
+	struct object generated; /* BPF programs and trampolines */
+
+	struct map frames;     /* from an address or file offset, and its owner */
+	struct map data_names; /* from a symbol's name, by its place in memory */
+	struct map members;
+	bool kernel_asked;
+
+	VEC(struct symbol_object) objects;
+	struct notes warnings;
+};

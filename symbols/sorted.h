@@ -1,0 +1,27 @@
+/* Sorting and searching vectors of structs whose first member, a uint64_t, is their key. */
+#pragma once
+
+#include "base/compiler.h"
+
+static inline int compare_keys(const void *a, const void *b)
+{
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static inline size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_keys((const char *)items + middle * item_size, &key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* How many items of a sorted vector have this key or a lower one. */
+#define COUNT_UP_TO(vec, key) count_up_to((vec)->items, (vec)->count, sizeof(*(vec)->items), key)

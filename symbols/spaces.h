@@ -1,0 +1,30 @@
+/*
+ * The mappings of every process at every moment of a recording.
+ *
+ * A process has one layout from its fork or exec to the next, which only gains mappings. A space
+ * is a layout as it stood after one of them; its id is the number of that change, from 1.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/machine.h"
+#include "base/map.h"
+
+struct spaces {
+	const struct machine *machine;
+	struct map histories;	 /* from a pid */
+	struct layout **layouts; /* of each change; NULL until the first question */
+	struct arena arena;
+};
+
+/* `machine` must be set, and the rest zeroed. */
+uint32_t spaces_at(struct spaces *spaces, uint32_t pid, uint64_t time);
+void spaces_free(struct spaces *spaces);
+
+/* These return one of the machine's mappings, or NULL. */
+const struct mapping *spaces_mapping(struct spaces *spaces, uint32_t space, uint64_t address);
+/* The nearest code from a file that starts at or below the address: a file's data follows it. */
+const struct mapping *spaces_code_below(struct spaces *spaces, uint32_t space, uint64_t address);
+
+/* Whether it maps a file, rather than the heap, a stack or other anonymous memory. */
+bool mapping_has_file(const struct mapping *mapping);
