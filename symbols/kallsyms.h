@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "symbols/table.h"
 
@@ -11,14 +12,11 @@ struct kallsyms {
 	symbol_table core, in_modules; /* sorted, without sizes */
 	VEC(const char *) modules;     /* what a symbol's `module` indexes */
 	size_t bad_lines;
-	char *text; /* holds the names */
+	struct arena names;
 };
 
-/*
- * Takes over `text`, which has a NUL after its last byte. Fails, and leaves `out` empty, if it
- * holds no usable symbol.
- */
-MUST_CHECK struct error *kallsyms_parse(char *text, size_t size, struct kallsyms *out);
+/* Fails, and leaves `out` empty, if no function has an address. */
+MUST_CHECK struct error *kallsyms_parse(const void *text, size_t size, struct kallsyms *out);
 /* The same for a file or a pipe, plain or gzipped. Errors do not repeat the path. */
 MUST_CHECK struct error *kallsyms_read(const char *path, struct kallsyms *out);
 void kallsyms_free(struct kallsyms *kallsyms);

@@ -131,13 +131,10 @@ static void try_embedded(struct finder *finder)
 
 	struct error *error = machine->read_kallsyms(machine->kallsyms_context, &text, &size);
 
-	if (!error && !size) {
-		free(text);
-		return;
-	}
-	if (!error)
-		error = kallsyms_parse(text, size, &listing.kallsyms);
-	consider(finder, error, &listing, THIS_BOOT);
+	if (error || size)
+		consider(finder, error ? error : kallsyms_parse(text, size, &listing.kallsyms),
+			 &listing, THIS_BOOT);
+	free(text);
 }
 
 /* For run.data.zst: run.data.zst.kallsyms, then run.data.kallsyms, run.kallsyms and kallsyms. */

@@ -30,7 +30,7 @@ struct modules {
 	bool files_listed;
 };
 
-/* Takes the modules' symbols out of the listing, whose text must outlive them. */
+/* Takes the modules' symbols out of the listing, whose names must outlive them. */
 void modules_init(struct modules *modules, struct search *search, struct listing *listing);
 void modules_free(struct modules *modules);
 

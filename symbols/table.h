@@ -42,7 +42,7 @@ const struct symbol *table_named(const symbol_table *table, const char *name);
 static inline bool symbol_is_label(const char *name)
 {
 	if (name[0] == '_')
-		return name[1] == '_' &&
-		       (strncmp(name, "__pfx_", 6) == 0 || strncmp(name, "__cfi_", 6) == 0);
+		return name[1] == '_' && ((name[2] == 'p' && strncmp(name, "__pfx_", 6) == 0) ||
+					  (name[2] == 'c' && strncmp(name, "__cfi_", 6) == 0));
 	return name[0] == '$' || (name[0] == '.' && name[1] == 'L') || !name[0];
 }
