@@ -154,7 +154,8 @@ static bool descend(struct walk *walk)
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
-		return enter_member(walk);
+		/* lockdep's map can stand by itself, as for a work queue. */
+		return !text_equal(dwarf_diename(&walk->type), "lockdep_map") && enter_member(walk);
 	case DW_TAG_array_type:
 		return enter_element(walk);
 	default:
