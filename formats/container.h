@@ -1,0 +1,66 @@
+/*
+ * What the reader of a container provides, and the parts of a recording that it fills in.
+ *
+ * A container's open() surveys the file and cuts it into chunks. Any thread can then decode any
+ * chunk, with no state from the chunks before it; stream/ does so and merges the results.
+ */
+#pragma once
+
+#include "formats/decoder.h"
+#include "formats/tracepoints.h"
+
+enum {
+	CHUNK_BYTES = 256 << 10
+};
+
+/* No event is later than this, which leaves UINT64_MAX to mean "never". */
+#define LATEST_TIME (UINT64_MAX - 1)
+
+struct chunk {
+	uint64_t first_time, last_time; /* no event of it lies outside these */
+	uint64_t start;			/* where it lies, in the container's own terms */
+	uint32_t size, part;
+};
+
+typedef VEC(struct chunk) chunk_list;
+
+struct container {
+	const char *format;
+	/* Sets `state` before it can fail. With `formats_only`, stops once `tracepoints` is read.
+	 */
+	struct error *(*open)(struct recording *recording);
+	/* Adds the chunk's events to the decoder's. */
+	struct error *(*decode)(const struct recording *recording, const struct chunk *chunk,
+				struct decoder *decoder);
+	/* As recording_user_state(); or NULL. */
+	bool (*user_state)(struct recording *recording, uint64_t word, struct user_state *state);
+	void (*close)(void *state);
+};
+
+extern const struct container perf_container, tracedat_container;
+
+struct recording {
+	struct recording_facts facts;
+	struct recording_options options;
+	bool formats_only;
+	struct arena arena;   /* for the strings of the facts */
+	struct source source; /* without its wrappers; of a perf directory, the file `data` */
+	const char *folder;   /* a perf directory, or NULL */
+
+	const struct container *container;
+	void *state;
+	struct tracepoints tracepoints;
+	chunk_list chunks;  /* in the order of the file */
+	event_list untimed; /* EVENT_COMM and EVENT_FORK from before the recording began */
+};
+
+/* Adds the descriptions that --formats-from names, if it was given. */
+MUST_CHECK struct error *recording_borrow_formats(struct recording *recording);
+/* Adds to facts.variant. */
+void recording_add_variant(struct recording *recording, const char *variant);
+/* Marks the recording as truncated, and says why in a warning. */
+PRINTF_LIKE(2, 3) void recording_truncate(struct recording *recording, const char *format, ...);
+void recording_report_progress(const struct recording *recording, const char *stage, uint64_t done,
+			       uint64_t total);
+/* The error for bytes that are not what the survey saw there. */
+MUST_CHECK struct error *recording_changed(const struct recording *recording);

@@ -1,0 +1,83 @@
+/* What one thread needs to turn chunks of a recording into events. */
+#pragma once
+
+#include "base/intern.h"
+#include "formats/input/unpack.h"
+#include "formats/recording.h"
+
+enum {
+	MOST_FRAMES = 8192, /* more than a perf record can hold */
+	RECENT_NAMES = 1024
+};
+
+typedef VEC(struct event) event_list;
+
+struct decoder {
+	struct event_request request;
+	struct interner *names, *stacks;
+	event_list events; /* of the current chunk, in the order of the file */
+
+	struct window window;
+	struct unpacker unpacker;
+	/* By a hash of the lock's address: comparing a name is cheaper than interning it. */
+	const struct interned *recent_names[RECENT_NAMES];
+	/* The stack that is being put together, with room for a marker and its word. */
+	size_t depth;
+	uint64_t frames[MOST_FRAMES + 2];
+};
+
+static inline bool decoder_wants(const struct decoder *decoder, unsigned kind)
+{
+	return decoder->request.kinds >> kind & 1;
+}
+
+static inline bool decoder_wants_stack(const struct decoder *decoder, unsigned kind)
+{
+	return decoder->request.stack_kinds >> kind & 1;
+}
+
+/* Not initialised, and valid until the next call. */
+static inline struct event *decoder_add_event(struct decoder *decoder)
+{
+	if (UNLIKELY(decoder->events.count == decoder->events.capacity))
+		vec_reserve(&decoder->events, decoder->events.count + 1);
+	return &decoder->events.items[decoder->events.count++];
+}
+
+/* EVENT_COMM with a name, or EVENT_FORK with the parent's tid. */
+static inline struct event task_event(enum event_kind kind, uint64_t time, uint32_t pid,
+				      uint32_t tid, uint32_t name_or_parent)
+{
+	return (struct event){ .time = time,
+			       .tid = tid,
+			       .pid = pid,
+			       .name = name_or_parent,
+			       .cpu = CPU_UNKNOWN,
+			       .type = TYPE_NONE,
+			       .kind = (uint8_t)kind,
+			       .context = CONTEXT_UNKNOWN };
+}
+
+/* The id of a name that ends at its NUL, or else with its bytes. */
+static inline uint32_t intern_padded(struct interner *names, const uint8_t *bytes, size_t size)
+{
+	return intern(names, bytes, strnlen((const char *)bytes, size))->id;
+}
+
+/* A frame that looks like one of our markers is no address, and is dropped. */
+static inline void decoder_add_frame(struct decoder *decoder, uint64_t address)
+{
+	if (LIKELY(decoder->depth < MOST_FRAMES && address < STACK_USER_STATE))
+		decoder->frames[decoder->depth++] = address;
+}
+
+/* Interns the frames, and starts a new stack. */
+static inline uint32_t decoder_finish_stack(struct decoder *decoder)
+{
+	size_t depth = decoder->depth;
+
+	decoder->depth = 0;
+	if (depth && decoder->frames[depth - 1] == STACK_USER_FRAMES)
+		depth--;
+	return depth ? intern(decoder->stacks, decoder->frames, depth * sizeof(uint64_t))->id : 0;
+}

@@ -1,0 +1,124 @@
+#include "formats/input/sniff.h"
+
+#include <regex.h>
+
+enum {
+	SNIFFED_BYTES = 4096
+};
+
+struct magic {
+	size_t offset, size;
+	const char *bytes;
+};
+
+#define MAGIC_AT(offset, text)                                                                     \
+	{                                                                                          \
+		offset, sizeof(text) - 1, text                                                     \
+	}
+#define MAGIC(text) MAGIC_AT(0, text)
+
+static const struct {
+	struct magic magic;
+	enum content content;
+} readable[] = {
+	{ MAGIC("PERFILE2"), CONTENT_PERF },
+	{ MAGIC("2ELIFREP"), CONTENT_PERF },
+	{ MAGIC("PERFFILE"), CONTENT_PERF },
+	{ MAGIC("ELIFFREP"), CONTENT_PERF },
+	{ MAGIC("\x17\x08\x44tracing"), CONTENT_TRACEDAT },
+	{ MAGIC("\x1f\x8b"), CONTENT_GZIP },
+	{ MAGIC("\x28\xb5\x2f\xfd"), CONTENT_ZSTD },
+	{ MAGIC("\x50\x2a\x4d\x18"), CONTENT_ZSTD }, /* pzstd starts with a skippable frame */
+};
+
+static const struct {
+	struct magic magic;
+	const char *what, *hint;
+} other_binaries[] = {
+	{ MAGIC("\xfd\x37zXZ"), "compressed with xz", "Run: xz -dc FILE | lockscope -" },
+	{ MAGIC("BZh"), "compressed with bzip2",
+	  "Run: bzip2 -dc FILE | lockscope -\n"
+	  "If `perf archive` made it, unpack it with `tar xf FILE` and use --buildid-dir." },
+	{ MAGIC("\x04\x22\x4d\x18"), "compressed with lz4", "Run: lz4 -dc FILE | lockscope -" },
+	{ MAGIC("PK\x03\x04"), "a zip archive", "Run `unzip FILE`, and name the recording in it." },
+	{ MAGIC("7z\xbc\xaf"), "a 7z archive", "Run `7z x FILE`, and name the recording in it." },
+	{ MAGIC_AT(257, "ustar"), "a tar archive",
+	  "Run `tar xf FILE`, and name the recording in it." },
+	{ MAGIC("\177ELF"), "an ELF file, not a recording",
+	  "A kernel image goes after --vmlinux, and programs under --symfs." },
+};
+
+#define TASK_AND_CPU "-[0-9]+ +(\\([ 0-9-]+\\) +)?\\[[0-9]+\\] "
+
+/* The first pattern that matches any line decides. */
+static const struct {
+	const char *pattern, *what, *hint;
+} other_texts[] = {
+	{ "^cpus=[0-9]+\r?$", "the text output of `trace-cmd report`",
+	  "Name the trace.dat file that it was made from." },
+	{ "^# tracer: |" TASK_AND_CPU, "the text output of ftrace",
+	  "Run `trace-cmd extract` on the traced host, and name the trace.dat that it writes." },
+	{ "^# captured on| [0-9]+ +(\\[[0-9]+\\] +)?[0-9]+\\.[0-9]+: ",
+	  "the text output of `perf script`", "Name the perf.data file that it was made from." },
+	{ "^[0-9a-f]{8,16} [a-zA-Z] [a-zA-Z_]", "a list of kernel symbols, not a recording",
+	  "It goes after --kallsyms." },
+};
+
+static bool has_magic(struct cursor start, const struct magic *magic)
+{
+	return start.size >= magic->offset + magic->size &&
+	       memcmp(start.data + magic->offset, magic->bytes, magic->size) == 0;
+}
+
+static bool has_line(struct cursor start, const char *pattern)
+{
+	regex_t compiled;
+
+	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB) != 0)
+		memory_exhausted();
+
+	char *text = mem_copy(start.data, start.size);
+	bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+	regfree(&compiled);
+	free(text);
+	return found;
+}
+
+static struct error *refusal(const char *path, struct cursor start)
+{
+	if (!start.size)
+		return error_new("%s: is empty", path);
+	for (size_t i = 0; i < COUNT_OF(other_binaries); i++)
+		if (has_magic(start, &other_binaries[i].magic))
+			return error_hint(error_new("%s: is %s", path, other_binaries[i].what),
+					  "%s", other_binaries[i].hint);
+	for (size_t i = 0; i < COUNT_OF(other_texts); i++)
+		if (has_line(start, other_texts[i].pattern))
+			return error_hint(error_new("%s: is %s", path, other_texts[i].what), "%s",
+					  other_texts[i].hint);
+	return error_at(path, 0, "not a perf.data or trace.dat file");
+}
+
+static struct error *classify(const char *path, struct cursor start, enum content *content)
+{
+	for (size_t i = 0; i < COUNT_OF(readable); i++) {
+		if (has_magic(start, &readable[i].magic)) {
+			*content = readable[i].content;
+			return NULL;
+		}
+	}
+	return refusal(path, start);
+}
+
+struct error *sniff(const struct source *source, enum content *content)
+{
+	size_t size = (size_t)min_u64(source->size, SNIFFED_BYTES);
+	struct window window = { 0 };
+	const uint8_t *bytes;
+	struct error *error = source_read(source, &window, 0, size, &bytes);
+
+	if (!error)
+		error = classify(source->path, cursor_over(bytes, size, false), content);
+	window_free(&window);
+	return error;
+}

@@ -1,0 +1,40 @@
+/*
+ * Bytes that any thread can read at any offset: a file, or a spool that we filled ourselves.
+ *
+ * Files are read with pread() and never mapped, so one that shrinks gives an error, not a signal.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef VEC(uint8_t) byte_list;
+
+/* A zeroed source is an empty spool. */
+struct source {
+	const char *path; /* for messages; not owned */
+	uint64_t size;
+	bool on_disk;
+	int fd;		  /* if on disk */
+	byte_list memory; /* if not */
+};
+
+/* Opens a file, or standard input for "-". What cannot be read at an offset is spooled. */
+MUST_CHECK struct error *source_open(const char *path, struct source *source);
+/* A spool starts in memory, and moves to a nameless temporary file when it grows. */
+MUST_CHECK struct error *source_append(struct source *spool, const void *bytes, size_t size);
+void source_close(struct source *source);
+
+/* One thread's buffer for reading. A zeroed window is empty. */
+struct window {
+	byte_list buffer;
+};
+
+/* The bytes, valid until the window's next use. The caller has checked that the source has them. */
+MUST_CHECK struct error *source_read(const struct source *source, struct window *window,
+				     uint64_t offset, size_t size, const uint8_t **bytes);
+void window_free(struct window *window);
+/* A copy with a NUL after it, which the caller frees. The source must have the bytes. */
+MUST_CHECK struct error *source_read_text(const struct source *source, uint64_t offset,
+					  uint64_t size, char **text);

@@ -1,0 +1,39 @@
+/* zlib and zstd behind one interface, for whole blocks and for streams. */
+#pragma once
+
+#include "formats/input/source.h"
+
+enum codec {
+	CODEC_NONE,
+	CODEC_ZLIB, /* with a zlib or a gzip header */
+	CODEC_ZSTD,
+};
+
+/* All that is unpacked from an input is at most this many times its size, plus the allowance. */
+enum {
+	MOST_UNPACK_RATIO = 1000,
+	UNPACK_ALLOWANCE = 64 << 20,
+};
+
+/* One thread's decompressor. A zeroed one is ready; it keeps to the codec of its first use. */
+struct unpacker {
+	struct z_stream_s *zlib;
+	struct ZSTD_DCtx_s *zstd;
+	bool at_frame_end; /* what was read so far is complete */
+	byte_list block;   /* the result of unpack_block() */
+};
+
+/*
+ * Unpacks from the cursor into the spare capacity of `output`, until either runs out or a frame
+ * ends. Returns NULL, or what is wrong with the data.
+ */
+const char *unpack_some(struct unpacker *unpacker, enum codec codec, struct cursor *input,
+			byte_list *output);
+/* Unpacks a block that stands alone and gives exactly `size` bytes. Returns as above. */
+const char *unpack_block(struct unpacker *unpacker, enum codec codec, struct cursor input,
+			 size_t size);
+void unpacker_free(struct unpacker *unpacker);
+
+/* Fails if `unpacked` bytes are too many to come from an input of `input_size`. */
+MUST_CHECK struct error *unpack_check_ratio(const char *path, uint64_t input_size,
+					    uint64_t unpacked);

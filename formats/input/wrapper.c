@@ -1,0 +1,100 @@
+#include "formats/input/wrapper.h"
+
+#include "base/parallel.h"
+#include "formats/input/scanner.h"
+
+enum {
+	INPUT_STEP = 128 << 10,
+	OUTPUT_STEP = 4 << 20
+};
+
+/* Writing the spool costs as much as unpacking, so one buffer is filled while the other drains. */
+struct unwrapping {
+	enum codec codec;
+	struct scanner packed;
+	struct unpacker unpacker;
+	struct source spool;
+	byte_list filling, draining;
+	bool ended;
+	struct error *fill_error, *drain_error;
+};
+
+/* Tape drives and some copying tools pad a file with zeros. */
+static bool is_after_last_frame(const struct unwrapping *state, struct cursor input)
+{
+	return state->unpacker.at_frame_end && cursor_u8(&input) == 0;
+}
+
+static struct error *fill(struct unwrapping *state)
+{
+	struct scanner *packed = &state->packed;
+	byte_list *output = &state->filling;
+
+	vec_reserve(output, OUTPUT_STEP);
+	while (output->count < output->capacity && !state->ended) {
+		struct cursor input =
+			scanner_peek(packed, min_u64(scanner_left(packed), INPUT_STEP));
+		size_t before = output->count;
+
+		state->ended = input.overrun || is_after_last_frame(state, input);
+		if (state->ended)
+			break;
+
+		const char *problem = unpack_some(&state->unpacker, state->codec, &input, output);
+		scanner_skip(packed, input.position);
+		if (problem)
+			return error_at(packed->source->path, packed->position,
+					"cannot unpack the compressed data: %s", problem);
+		state->ended = !input.position && output->count == before;
+	}
+	return NULL;
+}
+
+static void fill_or_drain(void *context, size_t index, UNUSED unsigned job)
+{
+	struct unwrapping *state = context;
+
+	if (index == 0)
+		state->fill_error = fill(state);
+	else
+		state->drain_error =
+			source_append(&state->spool, state->draining.items, state->draining.count);
+}
+
+static struct error *unwrap(struct unwrapping *state, uint64_t input_size, unsigned jobs)
+{
+	do {
+		parallel_for(state->ended ? 1 : jobs, state->draining.count ? 2 : 1, fill_or_drain,
+			     state);
+		if (state->fill_error) {
+			error_free(state->drain_error);
+			return state->fill_error;
+		}
+		TRY(state->drain_error);
+		TRY(unpack_check_ratio(state->spool.path, input_size, state->spool.size));
+
+		byte_list drained = state->draining;
+		state->draining = state->filling;
+		state->filling = drained;
+		state->filling.count = 0;
+	} while (state->draining.count);
+	return NULL;
+}
+
+struct error *wrapper_remove(struct source *source, enum codec codec, uint64_t input_size,
+			     unsigned jobs, bool *cut_short)
+{
+	struct unwrapping state = { .codec = codec,
+				    .packed = scanner_over(source, 0, source->size, false),
+				    .spool = { .path = source->path } };
+	struct error *error = unwrap(&state, input_size, jobs);
+
+	*cut_short = !state.unpacker.at_frame_end;
+	error = scanner_close(&state.packed, error);
+	unpacker_free(&state.unpacker);
+	vec_free(&state.filling);
+	vec_free(&state.draining);
+	source_close(source);
+	*source = state.spool;
+	return error;
+}

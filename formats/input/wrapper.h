@@ -1,0 +1,11 @@
+/* Taking off the gzip or zstd that a recording was put into for the copy. */
+#pragma once
+
+#include "formats/input/unpack.h"
+
+/*
+ * Replaces the source with what it unpacks to. If the wrapper ends early, that is as much as it
+ * gave, and `cut_short` is set. `input_size` is that of the outermost file.
+ */
+MUST_CHECK struct error *wrapper_remove(struct source *source, enum codec codec,
+					uint64_t input_size, unsigned jobs, bool *cut_short);

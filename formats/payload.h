@@ -1,0 +1,115 @@
+/*
+ * From a tracepoint's payload to a struct event, whichever container it came in.
+ *
+ * A description is turned into a layout once. Decoding an event is then a few loads.
+ */
+#pragma once
+
+#include "formats/decoder.h"
+#include "formats/fields.h"
+
+/* A task that a payload names. */
+struct named_task {
+	struct field tid, comm;
+};
+
+struct payload_layout {
+	uint8_t kind;	   /* enum event_kind */
+	size_t least_size; /* of a payload that has all the fields below */
+	struct field flags, pid;
+	struct field address, value, name, other_tid;
+
+	struct named_task tasks[2];
+	struct field child; /* a task that this event creates */
+};
+
+/* Whether a layout would hold more than the fields that all tracepoints have in common. */
+bool payload_is_understood(const struct tracepoint *tracepoint);
+/* Fails if the description lacks a field that its kind of event cannot do without. */
+MUST_CHECK struct error *payload_describe(const struct tracepoint *tracepoint,
+					  struct payload_layout *layout);
+/* The layout of an EVENT_OTHER from the same kernel. */
+struct payload_layout payload_common_part(const struct payload_layout *layout);
+
+/* Adds EVENT_FORK and EVENT_COMM for the tasks that a payload names. It must fit its layout. */
+void payload_name_tasks(const struct payload_layout *layout, struct cursor payload, uint64_t time,
+			struct decoder *decoder);
+
+/* Whether the payload has all the fields of the layout. */
+static ALWAYS_INLINE bool payload_fits(const struct payload_layout *layout, const uint8_t *payload,
+				       size_t size, bool swap)
+{
+	if (UNLIKELY(size < layout->least_size))
+		return false;
+
+	struct extent name = field_extent(layout->name, payload, swap);
+	return name.offset + name.size <= size;
+}
+
+static ALWAYS_INLINE enum context payload_context(const struct payload_layout *layout,
+						  const uint8_t *payload)
+{
+	enum {
+		IN_HARDIRQ = 0x08,
+		IN_SOFTIRQ = 0x10,
+		IN_NMI = 0x40
+	};
+	uint8_t flags = payload[layout->flags.offset];
+
+	if (LIKELY(!(flags & (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI))))
+		return CONTEXT_TASK;
+	if (flags & IN_NMI)
+		return CONTEXT_NMI;
+	return flags & IN_HARDIRQ ? CONTEXT_HARDIRQ : CONTEXT_SOFTIRQ;
+}
+
+static ALWAYS_INLINE uint32_t payload_tid(const struct payload_layout *layout,
+					  const uint8_t *payload, bool swap)
+{
+	return load_u32(payload + layout->pid.offset, swap);
+}
+
+/* `size` counts the NUL, if the name has one. */
+static ALWAYS_INLINE uint32_t payload_lock_name(struct decoder *decoder, uint64_t address,
+						const uint8_t *name, size_t size)
+{
+	const struct interned **recent =
+		&decoder->recent_names[hash_pair(address, size) % RECENT_NAMES];
+
+	if (UNLIKELY(!*recent || (*recent)->size + 1 != size ||
+		     memcmp((*recent)->bytes, name, size) != 0))
+		*recent = intern(decoder->names, name, strnlen((const char *)name, size));
+	return (*recent)->id;
+}
+
+/* A task that was preempted has a bit set above those of the sleeping states. */
+static inline bool state_is_runnable(int32_t state)
+{
+	return (state & 0xff) == 0;
+}
+
+/*
+ * Sets the event's kind, tid, context, value and name or other_tid, and its address if it has one.
+ * The payload must fit its layout.
+ */
+static ALWAYS_INLINE void payload_decode(const struct payload_layout *layout,
+					 const uint8_t *payload, bool swap, struct decoder *decoder,
+					 struct event *event)
+{
+	event->kind = layout->kind;
+	event->tid = payload_tid(layout, payload, swap);
+	event->context = (uint8_t)payload_context(layout, payload);
+	event->value = (int32_t)field_number(layout->value, payload, swap);
+	if (layout->address.form)
+		event->address = field_number(layout->address, payload, swap);
+	if (layout->name.form) {
+		struct extent name = field_extent(layout->name, payload, swap);
+
+		event->name = payload_lock_name(decoder, event->address, payload + name.offset,
+						name.size);
+	} else {
+		event->other_tid = (uint32_t)field_number(layout->other_tid, payload, swap);
+		if (layout->kind == EVENT_SCHED_SWITCH)
+			event->value = state_is_runnable(event->value);
+	}
+}

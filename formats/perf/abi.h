@@ -1,0 +1,130 @@
+/* The numbers in perf.data. The host's kernel headers may be older than the recording. */
+#pragma once
+
+enum record_type {
+	RECORD_MMAP = 1,
+	RECORD_LOST = 2,
+	RECORD_COMM = 3,
+	RECORD_THROTTLE = 5,
+	RECORD_UNTHROTTLE = 6,
+	RECORD_FORK = 7,
+	RECORD_SAMPLE = 9,
+	RECORD_MMAP2 = 10,
+	RECORD_LOST_SAMPLES = 13,
+	RECORD_KSYMBOL = 17,
+	RECORD_CGROUP = 19,
+	RECORD_CALLCHAIN_DEFERRED = 22,
+
+	/* From here on the recorder wrote them, not the kernel, and they have no trailer. */
+	RECORD_ATTR = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_ID_INDEX = 69,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+	RECORD_SIMPLEPERF_TRACING_DATA = 32777,
+
+	HIGHEST_RECORD_TYPE = 0xffff, /* anything above is not a record */
+};
+
+enum {
+	RECORD_HEADER_SIZE = 8,
+	LARGEST_RECORD = 0xffff,
+};
+
+enum record_misc {
+	MISC_MODE_MASK = 7,
+	MISC_KERNEL = 1,
+	MISC_USER = 2,
+	MISC_MMAP_DATA = 1 << 13,
+	MISC_COMM_EXEC = 1 << 13,
+	MISC_FORK_SYNTHESIZED = 1 << 13,
+	MISC_MMAP_BUILD_ID = 1 << 14,
+	MISC_BUILD_ID_SIZE = 1 << 15,
+	MISC_LOST_BY_FILTER = 1 << 15,
+};
+
+enum sample_field {
+	SAMPLE_IP = 1 << 0,
+	SAMPLE_TID = 1 << 1,
+	SAMPLE_TIME = 1 << 2,
+	SAMPLE_ADDR = 1 << 3,
+	SAMPLE_READ = 1 << 4,
+	SAMPLE_CALLCHAIN = 1 << 5,
+	SAMPLE_ID = 1 << 6,
+	SAMPLE_CPU = 1 << 7,
+	SAMPLE_PERIOD = 1 << 8,
+	SAMPLE_STREAM_ID = 1 << 9,
+	SAMPLE_RAW = 1 << 10,
+	SAMPLE_BRANCH_STACK = 1 << 11,
+	SAMPLE_REGS_USER = 1 << 12,
+	SAMPLE_STACK_USER = 1 << 13,
+	SAMPLE_WEIGHT = 1 << 14,
+	SAMPLE_DATA_SRC = 1 << 15,
+	SAMPLE_IDENTIFIER = 1 << 16,
+	SAMPLE_TRANSACTION = 1 << 17,
+	SAMPLE_REGS_INTR = 1 << 18,
+	SAMPLE_PHYS_ADDR = 1 << 19,
+	SAMPLE_CGROUP = 1 << 21,
+	SAMPLE_WEIGHT_STRUCT = 1 << 24,
+};
+
+enum read_field {
+	READ_TIME_ENABLED = 1 << 0,
+	READ_TIME_RUNNING = 1 << 1,
+	READ_ID = 1 << 2,
+	READ_GROUP = 1 << 3,
+	READ_LOST = 1 << 4,
+};
+
+enum branch_option {
+	BRANCH_HW_INDEX = 1 << 17,
+	BRANCH_COUNTERS = 1 << 19,
+};
+
+enum attr_type {
+	ATTR_HARDWARE = 0,
+	ATTR_SOFTWARE = 1,
+	ATTR_TRACEPOINT = 2,
+};
+
+enum software_event {
+	SOFTWARE_CPU_CLOCK = 0,
+	SOFTWARE_TASK_CLOCK = 1,
+	SOFTWARE_DUMMY = 9,
+};
+
+/* Positions in an attr's bit field. */
+enum attr_flag {
+	FLAG_FREQUENCY = 10,
+	FLAG_SAMPLE_ID_ALL = 18,
+	FLAG_NO_USER_CALLCHAIN = 22,
+	FLAG_USE_CLOCKID = 25,
+	FLAG_WRITE_BACKWARD = 27,
+	FLAG_DEFER_CALLCHAIN = 38,
+};
+
+enum feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_CLOCK_DATA = 29,
+	FEATURE_BITS = 256,
+};
+
+/* Markers among the addresses of a call chain. */
+#define CHAIN_KERNEL ((uint64_t)-128)
+#define CHAIN_USER ((uint64_t)-512)
+#define CHAIN_USER_DEFERRED ((uint64_t)-640)
+#define CHAIN_LOWEST_MARKER ((uint64_t)-4095)

@@ -1,0 +1,62 @@
+/* The events that were recorded (perf calls them attrs), and the layout of their records. */
+#pragma once
+
+#include "formats/payload.h"
+#include "formats/perf/abi.h"
+
+enum {
+	MOST_ATTRS = 16384,
+	MOST_IDS = 1 << 24
+};
+
+/* Where fields lie in a record; 0 for those that it lacks. */
+struct field_places {
+	uint8_t id, ip, tid, time, cpu, period;
+	uint8_t size; /* up to the end of the last of them */
+};
+
+struct attr {
+	uint32_t index; /* in the list */
+	uint32_t type;
+	uint64_t config, period, sample_type, read_format, flags;
+	uint64_t branch_options, user_registers, interrupt_registers;
+	int32_t clock_id;
+	const char *name; /* as the recorder gave it, or NULL */
+
+	struct field_places sample;  /* from the start of a sample */
+	struct field_places trailer; /* back from the end of another record of the kernel */
+
+	const struct tracepoint *tracepoint; /* or NULL */
+	struct payload_layout payload;	     /* with a least size of 0 if there is none to read */
+	uint16_t event_type;
+};
+
+/* A zeroed list is empty. */
+struct attrs {
+	VEC(struct attr *) all;
+	struct map by_id;
+
+	/* These follow from the above, in attrs_prepare(). */
+	uint8_t sample_id_at; /* 0 if all samples are of the first attr */
+	uint64_t lowest_id;
+	VEC(const struct attr *) dense; /* from the lowest id on; as far as that stays small */
+};
+
+/* `ids` is an array of 64-bit numbers. */
+MUST_CHECK struct error *attrs_add(struct attrs *attrs, struct cursor attr, struct cursor ids);
+/* Call it once there is an attr, and again after adding more, before any record is read. */
+MUST_CHECK struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints);
+void attrs_free(struct attrs *attrs);
+
+static inline bool attr_has_flag(const struct attr *attr, enum attr_flag flag)
+{
+	return attr->flags >> flag & 1;
+}
+
+/* NULL for an unknown id. Records that perf made up have id 0, and the first attr's layout. */
+static ALWAYS_INLINE const struct attr *attrs_find(const struct attrs *attrs, uint64_t id)
+{
+	if (LIKELY(id - attrs->lowest_id < attrs->dense.count))
+		return attrs->dense.items[id - attrs->lowest_id];
+	return id ? map_get(&attrs->by_id, id, 0) : attrs->all.items[0];
+}

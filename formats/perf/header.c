@@ -1,0 +1,299 @@
+#include <inttypes.h>
+
+#include "formats/perf/perf.h"
+
+enum {
+	PIPE_HEADER_SIZE = 16,
+	HEADER_SIZE_WITHOUT_FEATURES = 72,
+	HEADER_SIZE = 104,
+	SECTION_SIZE = 16,
+	UPDATE_OF_NAME = 2,
+};
+
+struct section {
+	uint64_t offset, size;
+};
+
+struct file_header {
+	uint64_t attr_stride;
+	struct section attrs, data;
+	uint64_t features[FEATURE_BITS / 64];
+};
+
+static struct section take_section(struct cursor *cursor)
+{
+	uint64_t offset = cursor_u64(cursor);
+
+	return (struct section){ offset, cursor_u64(cursor) };
+}
+
+static bool is_inside(struct section section, const struct source *source)
+{
+	return add_u64(section.offset, section.size) <= source->size;
+}
+
+static struct scanner scan(const struct perf *perf, const struct source *source,
+			   struct section section)
+{
+	return scanner_over(source, section.offset, section.size, perf->swap);
+}
+
+/* Damaged tracing data gives the descriptions before the damage; the others are missed later. */
+static struct error *read_tracing_data(struct perf *perf, const struct source *source,
+				       struct section section)
+{
+	struct scanner scanner = scan(perf, source, section);
+
+	tracepoints_read_preamble(&scanner);
+	tracepoints_read_all(&perf->recording->tracepoints, &scanner);
+	return scanner_close(&scanner, NULL);
+}
+
+static struct error *add_attr(struct perf *perf, uint64_t offset, struct cursor attr,
+			      struct cursor ids)
+{
+	return error_wrap(attrs_add(&perf->attrs, attr, ids), "%s: offset 0x%" PRIx64,
+			  perf->recording->source.path, offset);
+}
+
+static struct error *read_attr_entry(struct perf *perf, uint64_t offset, struct cursor entry,
+				     uint64_t *id_bytes)
+{
+	const struct source *source = &perf->recording->source;
+	struct cursor attr = cursor_part(&entry, entry.size - SECTION_SIZE);
+	struct section section = take_section(&entry);
+
+	/* Lists that overlap could make a small file take long. */
+	*id_bytes = add_u64(*id_bytes, section.size);
+	if (!is_inside(section, source) || *id_bytes > source->size)
+		return error_at(source->path, offset, "an event's ids lie outside the file");
+
+	struct scanner scanner = scan(perf, source, section);
+	struct cursor ids = scanner_take(&scanner, section.size);
+	return scanner_close(&scanner, add_attr(perf, offset, attr, ids));
+}
+
+static struct error *read_attrs(struct perf *perf, const struct file_header *header)
+{
+	const struct source *source = &perf->recording->source;
+
+	if (header->attr_stride <= SECTION_SIZE || header->attr_stride > header->attrs.size)
+		return error_at(source->path, 16, "the header lists no recorded events");
+	if (!is_inside(header->attrs, source))
+		return error_at(source->path, source->size,
+				"the file ends before its list of recorded events does");
+
+	struct scanner scanner = scan(perf, source, header->attrs);
+	struct error *error = NULL;
+	uint64_t id_bytes = 0;
+	while (!error && scanner_left(&scanner) >= header->attr_stride) {
+		uint64_t offset = scanner.position;
+		struct cursor entry = scanner_take(&scanner, header->attr_stride);
+
+		if (entry.overrun)
+			break;
+		error = read_attr_entry(perf, offset, entry, &id_bytes);
+	}
+	return scanner_close(&scanner, error);
+}
+
+static struct error *read_feature_section(struct perf *perf, unsigned feature,
+					  struct section section)
+{
+	const struct source *source = &perf->recording->source;
+
+	if (!is_inside(section, source))
+		recording_truncate(perf->recording, "the sections after the events are cut short");
+	if (feature == FEATURE_TRACING_DATA)
+		return read_tracing_data(perf, source, section);
+	if (!perf_wants_feature(feature))
+		return NULL;
+
+	struct scanner scanner = scan(perf, source, section);
+	perf_read_feature(perf, feature, scanner_take(&scanner, scanner_left(&scanner)));
+	return scanner_close(&scanner, NULL);
+}
+
+static struct error *read_features(struct perf *perf, const struct file_header *header,
+				   uint64_t table)
+{
+	struct scanner scanner =
+		scan(perf, &perf->recording->source, (struct section){ table, UINT64_MAX });
+	struct error *error = NULL;
+
+	for (unsigned feature = 0; feature < FEATURE_BITS && !error; feature++) {
+		if (!(header->features[feature / 64] >> feature % 64 & 1))
+			continue;
+
+		struct cursor entry = scanner_take(&scanner, SECTION_SIZE);
+		error = read_feature_section(perf, feature,
+					     entry.overrun ? (struct section){ UINT64_MAX, 0 }
+							   : take_section(&entry));
+	}
+	return scanner_close(&scanner, error);
+}
+
+/* A recorder that was killed leaves the size at 0; so does one that had nothing to write. */
+static struct error *was_killed(struct perf *perf, struct section data, bool *killed)
+{
+	const struct source *source = &perf->recording->source;
+	struct scanner scanner = scan(perf, source, (struct section){ data.offset, SECTION_SIZE });
+	struct cursor entry = scanner_take(&scanner, SECTION_SIZE);
+	struct section first = take_section(&entry);
+
+	*killed = !data.size && (first.offset <= data.offset || !is_inside(first, source));
+	return scanner_close(&scanner, NULL);
+}
+
+static struct error *read_file(struct perf *perf, const struct file_header *header,
+			       struct part *part)
+{
+	uint64_t size = part->source->size, end = add_u64(header->data.offset, header->data.size);
+	bool killed;
+
+	TRY(read_attrs(perf, header));
+	TRY(was_killed(perf, header->data, &killed));
+	part->start = min_u64(header->data.offset, size);
+	part->end = killed ? size : min_u64(end, size);
+	part->cut_short = killed || end > size;
+	if (killed)
+		recording_truncate(perf->recording, "the recorder did not finish the file");
+	else if (part->cut_short)
+		recording_truncate(perf->recording,
+				   "the file is cut short: it has %" PRIu64 " of over %" PRIu64
+				   " bytes",
+				   size, end);
+	return part->cut_short ? NULL : read_features(perf, header, end);
+}
+
+/* The bitmap is made of the recorder's longs, and every recorder writes the host name. */
+static void take_feature_bits(struct cursor *cursor, uint64_t features[FEATURE_BITS / 64])
+{
+	for (size_t i = 0; i < FEATURE_BITS / 64; i++)
+		features[i] = cursor_u64(cursor);
+
+	bool halves_swapped = cursor->swap != HOST_IS_BIG_ENDIAN &&
+			      !(features[0] & BIT(FEATURE_HOSTNAME)) &&
+			      features[0] & BIT(32 + FEATURE_HOSTNAME);
+	for (size_t i = 0; i < FEATURE_BITS / 64 && halves_swapped; i++)
+		features[i] = features[i] << 32 | features[i] >> 32;
+}
+
+static struct error *read_file_header(struct perf *perf, struct file_header *header)
+{
+	const struct source *source = &perf->recording->source;
+	struct scanner scanner = scanner_over(source, 0, HEADER_SIZE, false);
+	struct cursor magic = scanner_take(&scanner, 8);
+
+	perf->recording->facts.machine.big_endian = cursor_u8(&magic) != 'P';
+	perf->swap = scanner.swap = perf->recording->facts.machine.big_endian != HOST_IS_BIG_ENDIAN;
+
+	uint64_t size = scanner_u64(&scanner);
+	/* Version 1 wrote its magic as text, so only the size shows the byte order. */
+	if (size > UINT32_MAX && __builtin_bswap64(size) <= HEADER_SIZE) {
+		size = __builtin_bswap64(size);
+		perf->swap = scanner.swap = !perf->swap;
+		perf->recording->facts.machine.big_endian = perf->swap != HOST_IS_BIG_ENDIAN;
+	}
+	perf->is_pipe = size == PIPE_HEADER_SIZE;
+	if (scanner_ok(&scanner) && !perf->is_pipe && size < HEADER_SIZE_WITHOUT_FEATURES)
+		return scanner_close(&scanner,
+				     error_at(source->path, 8,
+					      "no perf.data header has %" PRIu64 " bytes", size));
+
+	struct cursor rest = scanner_take(&scanner, min_u64(size, HEADER_SIZE) - PIPE_HEADER_SIZE);
+	header->attr_stride = cursor_u64(&rest);
+	header->attrs = take_section(&rest);
+	header->data = take_section(&rest);
+	take_section(&rest); /* names of events, unused since 2013 */
+	take_feature_bits(&rest, header->features);
+	return scanner_finish(&scanner, "perf.data header");
+}
+
+static void update_event(struct perf *perf, struct cursor body)
+{
+	uint64_t what = cursor_u64(&body);
+	struct attr *attr = map_get(&perf->attrs.by_id, cursor_u64(&body), 0);
+
+	if (what == UPDATE_OF_NAME && attr && !attr->name)
+		attr->name = arena_strdup(&perf->recording->arena, cursor_string(&body));
+}
+
+static struct error *read_attr_record(struct perf *perf, uint64_t offset, struct cursor body)
+{
+	struct cursor start = body;
+
+	cursor_u32(&start);
+
+	uint32_t size = cursor_u32(&start);
+	struct cursor attr = cursor_part(&body, size ? size : 64);
+	return add_attr(perf, offset, attr, cursor_part(&body, cursor_left(&body)));
+}
+
+struct error *perf_read_header_record(struct perf *perf, const struct part *part, uint64_t offset,
+				      struct record record)
+{
+	struct cursor body = record_body(record);
+	uint64_t attached = record_attachment_size(record);
+	uint64_t feature;
+
+	switch (record.type) {
+	case RECORD_ATTR:
+		return read_attr_record(perf, offset, body);
+	case RECORD_TRACING_DATA:
+	case RECORD_SIMPLEPERF_TRACING_DATA:
+		return read_tracing_data(
+			perf, part->source,
+			attached ? (struct section){ offset + record.size, attached }
+				 : (struct section){ offset + 12, record.size });
+	case RECORD_BUILD_ID:
+		perf_read_build_id(perf, record);
+		break;
+	case RECORD_EVENT_UPDATE:
+		update_event(perf, body);
+		break;
+	case RECORD_FEATURE:
+		feature = cursor_u64(&body);
+		perf_read_feature(perf, feature, cursor_part(&body, cursor_left(&body)));
+		break;
+	}
+	return NULL;
+}
+
+/* Reads the records that open a stream, and moves the start of the part behind them. */
+static struct error *read_opening_records(struct perf *perf, struct part *part)
+{
+	struct scanner scanner =
+		scan(perf, part->source, (struct section){ part->start, part->end - part->start });
+	struct error *error = NULL;
+	struct record record;
+
+	while (!error && perf_scan_record(&scanner, &record) && is_header_record(record.type)) {
+		error = perf_read_header_record(perf, part, part->start, record);
+		scanner_skip(&scanner, record_attachment_size(record));
+		if (scanner_ok(&scanner))
+			part->start = scanner.position;
+	}
+	return scanner_close(&scanner, error);
+}
+
+struct error *perf_read_header(struct perf *perf)
+{
+	struct part *part = NEW(struct part);
+	struct file_header header = { 0 };
+
+	vec_push(&perf->parts, part);
+	part->source = &perf->recording->source;
+	TRY(read_file_header(perf, &header));
+	if (!perf->is_pipe)
+		return read_file(perf, &header, part);
+
+	recording_add_variant(perf->recording, "pipe mode");
+	part->start = PIPE_HEADER_SIZE;
+	part->end = part->source->size;
+	part->cut_short = perf->recording->facts.truncated;
+	TRY(read_opening_records(perf, part));
+	return perf->attrs.all.count ? NULL
+				     : error_at(part->source->path, part->start,
+						"the stream does not say which events it holds");
+}

@@ -1,0 +1,235 @@
+#include "formats/perf/losses.h"
+
+#include "base/units.h"
+
+/* NOLINTBEGIN(performance-no-int-to-ptr): the maps hold small numbers */
+static void put_number(struct map *map, uint64_t key, size_t number)
+{
+	map_put(map, key, 0, (void *)(number + 1));
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+static size_t get_number(const struct map *map, uint64_t key, size_t otherwise)
+{
+	size_t stored = (size_t)map_get(map, key, 0);
+
+	return stored ? stored - 1 : otherwise;
+}
+
+static uint64_t last_time_on(const struct losses *losses, size_t slot)
+{
+	return slot < losses->cpus.count ? losses->cpus.items[slot].last : 0;
+}
+
+static struct cpu_losses *losses_on(struct losses *losses, size_t slot)
+{
+	vec_extend(&losses->lost, slot + 1);
+	return &losses->lost.items[slot];
+}
+
+/* The loss lies between the CPU's last sample and the record that tells of it. */
+static void add_gap_before(const struct losses *losses, struct perf *perf,
+			   const struct sideband *loss, const struct kept_record *kept)
+{
+	uint64_t to = loss->time ? loss->time : UINT64_MAX;
+	uint64_t from =
+		kept->last_on_cpu ? kept->last_on_cpu : last_time_on(losses, cpu_slot(loss->cpu));
+
+	vec_push(&perf->recording->facts.gaps, { from <= to ? from : 0, to, loss->cpu });
+}
+
+static void read_lost(struct losses *losses, struct perf *perf, struct record record,
+		      const struct kept_record *kept)
+{
+	struct sideband loss = record_sideband(&perf->attrs, record);
+	struct cpu_losses *lost = losses_on(losses, cpu_slot(loss.cpu));
+
+	cursor_u64(&loss.body); /* an id, though the loss is of all events in the ring */
+	lost->announced = add_u64(lost->announced, max_u64(cursor_u64(&loss.body), 1));
+	add_gap_before(losses, perf, &loss, kept);
+}
+
+static void read_lost_samples(struct losses *losses, struct perf *perf, struct record record,
+			      const struct kept_record *kept)
+{
+	struct recording_facts *facts = &perf->recording->facts;
+	struct sideband loss = record_sideband(&perf->attrs, record);
+	uint64_t count = cursor_u64(&loss.body);
+
+	if (record.misc & MISC_LOST_BY_FILTER || !count)
+		return;
+	if (loss.time) {
+		facts->lost_events = add_u64(facts->lost_events, count);
+		add_gap_before(losses, perf, &loss, kept);
+		return;
+	}
+
+	/* The recorder leaves all of the trailer empty but for the id. */
+	struct cpu_losses *lost =
+		losses_on(losses, get_number(&losses->cpu_of_id, loss.id, cpu_slot(CPU_UNKNOWN)));
+	lost->totalled = add_u64(lost->totalled, count);
+}
+
+static void read_id_index(struct losses *losses, struct cursor body)
+{
+	for (uint64_t left = cursor_u64(&body); left && cursor_left(&body) >= 32; left--) {
+		uint64_t id = cursor_u64(&body);
+
+		cursor_u64(&body); /* the ring */
+		uint64_t cpu = cursor_u64(&body);
+		cursor_u64(&body); /* the thread */
+		if (cpu < MOST_CPUS)
+			put_number(&losses->cpu_of_id, id, cpu_slot((uint16_t)cpu));
+	}
+}
+
+/* A counter that is throttled only samples less often; a tracepoint misses events. */
+static void read_throttle(struct losses *losses, struct perf *perf, struct record record)
+{
+	struct sideband sideband = record_sideband(&perf->attrs, record);
+	uint64_t time = cursor_u64(&sideband.body);
+	const struct attr *attr = attrs_find(&perf->attrs, cursor_u64(&sideband.body));
+	uint64_t stream = cursor_u64(&sideband.body);
+	size_t open = get_number(&losses->open_throttles, stream, SIZE_MAX);
+
+	if (!attr || attr->type != ATTR_TRACEPOINT) {
+		losses->counter_throttles += record.type == RECORD_THROTTLE;
+	} else if (record.type == RECORD_THROTTLE && open == SIZE_MAX) {
+		put_number(&losses->open_throttles, stream, losses->throttles.count);
+		vec_push(&losses->throttles, { time, UINT64_MAX, sideband.cpu });
+	} else if (record.type == RECORD_UNTHROTTLE && open != SIZE_MAX) {
+		losses->throttles.items[open].to = time;
+		map_remove(&losses->open_throttles, stream, 0);
+	}
+}
+
+void losses_read_record(struct losses *losses, struct perf *perf, struct record record,
+			const struct kept_record *kept)
+{
+	switch (record.type) {
+	case RECORD_LOST:
+		read_lost(losses, perf, record, kept);
+		break;
+	case RECORD_LOST_SAMPLES:
+		read_lost_samples(losses, perf, record, kept);
+		break;
+	case RECORD_THROTTLE:
+	case RECORD_UNTHROTTLE:
+		read_throttle(losses, perf, record);
+		break;
+	case RECORD_ID_INDEX:
+		read_id_index(losses, record_body(record));
+		break;
+	case RECORD_FINISHED_ROUND:
+		losses->round_times[1] = losses->round_times[0];
+		losses->round_times[0] = max_u64(losses->latest_time, kept->latest_time);
+		break;
+	}
+}
+
+void losses_add_slice(struct losses *losses, const struct slice *slice)
+{
+	vec_extend(&losses->cpus, slice->cpus.count);
+	for (size_t slot = 0; slot < slice->cpus.count; slot++) {
+		struct cpu_times *all = &losses->cpus.items[slot], more = slice->cpus.items[slot];
+
+		if (more.last)
+			*all = (struct cpu_times){ all->last ? min_u64(all->earliest, more.earliest)
+							     : more.earliest,
+						   more.last };
+	}
+	losses->latest_time = max_u64(losses->latest_time, slice->latest_time);
+}
+
+/* A ring that never had room again could not announce its last loss. */
+static void count_lost(const struct losses *losses, struct recording_facts *facts)
+{
+	uint64_t announced = 0, totalled = 0;
+
+	for (size_t slot = 0; slot < losses->lost.count; slot++) {
+		struct cpu_losses lost = losses->lost.items[slot];
+
+		announced = add_u64(announced, lost.announced);
+		totalled = add_u64(totalled, lost.totalled);
+		if (lost.totalled > lost.announced && cpu_of_slot(slot) != CPU_UNKNOWN)
+			vec_push(&facts->gaps,
+				 { last_time_on(losses, slot), UINT64_MAX, cpu_of_slot(slot) });
+	}
+	facts->lost_events = add_u64(facts->lost_events, max_u64(announced, totalled));
+	facts->lost_events = add_u64(facts->lost_events, losses->throttles.count);
+	vec_each(throttle, &losses->throttles)
+		vec_push(&facts->gaps, *throttle);
+	if (losses->counter_throttles)
+		notes_add(&facts->warnings,
+			  "the kernel throttled sampling %s time%s, so busy periods have too few "
+			  "samples",
+			  format_count(losses->counter_throttles).text,
+			  plural(losses->counter_throttles));
+}
+
+static bool was_overwritten(const struct perf *perf)
+{
+	vec_each(attr, &perf->attrs.all)
+		if (attr_has_flag(*attr, FLAG_WRITE_BACKWARD))
+			return true;
+	return false;
+}
+
+static bool is_cut_short(const struct perf *perf)
+{
+	vec_each(part, &perf->parts)
+		if ((*part)->cut_short)
+			return true;
+	return false;
+}
+
+/* Overwriting makes the CPUs begin at different times, and a cut makes them end so. */
+static void add_ragged_edges(const struct losses *losses, struct perf *perf)
+{
+	struct recording_facts *facts = &perf->recording->facts;
+	bool overwritten = was_overwritten(perf), cut_short = is_cut_short(perf);
+
+	for (size_t slot = 0; slot < losses->cpus.count; slot++) {
+		struct cpu_times cpu = losses->cpus.items[slot];
+		/* A round drains all rings, so all that is older than the round before is there. */
+		uint64_t complete_until = max_u64(cpu.last, losses->round_times[1]);
+
+		if (cpu.last && overwritten && cpu.earliest > facts->first_time)
+			vec_push(&facts->gaps, { 0, cpu.earliest, cpu_of_slot(slot) });
+		if (cpu.last && cut_short && complete_until < facts->last_time)
+			vec_push(&facts->gaps, { complete_until, UINT64_MAX, cpu_of_slot(slot) });
+	}
+	if (overwritten) {
+		recording_add_variant(perf->recording, "overwritten buffers");
+		notes_add(&facts->warnings,
+			  "recorded with --overwrite: each CPU kept only its latest "
+			  "events, so the CPUs begin at different times");
+	}
+}
+
+void losses_finish(struct losses *losses, struct perf *perf)
+{
+	struct recording_facts *facts = &perf->recording->facts;
+	unsigned seen = 0;
+
+	facts->first_time = facts->last_time = losses->latest_time;
+	for (size_t slot = 0; slot < losses->cpus.count; slot++) {
+		if (losses->cpus.items[slot].last) {
+			facts->first_time =
+				min_u64(facts->first_time, losses->cpus.items[slot].earliest);
+			seen += cpu_of_slot(slot) != CPU_UNKNOWN;
+		}
+	}
+	facts->cpus = (unsigned)max_u64(facts->cpus, seen);
+	count_lost(losses, facts);
+	add_ragged_edges(losses, perf);
+}
+
+void losses_free(struct losses *losses)
+{
+	vec_free(&losses->cpus);
+	vec_free(&losses->lost);
+	vec_free(&losses->throttles);
+	map_free(&losses->open_throttles);
+	map_free(&losses->cpu_of_id);
+}

@@ -1,0 +1,74 @@
+/* The state of an open perf.data, and the steps that open it. */
+#pragma once
+
+#include "formats/container.h"
+#include "formats/perf/record.h"
+
+/* A range of bytes that holds records: the data section, or a data.N file of a directory. */
+struct part {
+	struct source *source; /* the recording's, or `own` */
+	struct source own;
+	uint64_t start, end;
+	bool cut_short; /* records are missing after `end` */
+	bool unpacked;
+};
+
+struct perf {
+	struct recording *recording;
+	bool swap, is_pipe;
+	bool has_data_files;
+	VEC(struct part *) parts;
+	struct attrs attrs;
+
+	bool user_frames;
+	struct map cgroups;	   /* id to its interned path */
+	struct map user_chains;	   /* tid and cookie to the interned frames of a deferred chain */
+	struct scanner user_state; /* holds the record that was asked for last */
+};
+
+/* header.c: reads all that says how to read the records, and finds the parts. */
+MUST_CHECK struct error *perf_read_header(struct perf *perf);
+/* Applies a record that stands for a piece of the header; others are ignored. */
+MUST_CHECK struct error *perf_read_header_record(struct perf *perf, const struct part *part,
+						 uint64_t offset, struct record record);
+static inline bool is_header_record(uint32_t type)
+{
+	return type == RECORD_ATTR || type == RECORD_TRACING_DATA || type == RECORD_BUILD_ID ||
+	       type == RECORD_EVENT_UPDATE || type == RECORD_FEATURE ||
+	       type == RECORD_SIMPLEPERF_TRACING_DATA;
+}
+
+/* features.c: the facts in the optional sections. Damaged ones give what they can. */
+bool perf_wants_feature(uint64_t feature);
+void perf_read_feature(struct perf *perf, uint64_t feature, struct cursor bytes);
+void perf_read_build_id(struct perf *perf, struct record record);
+
+/* folder.c: the other files of a perf directory. */
+MUST_CHECK struct error *perf_read_folder(struct perf *perf);
+
+/* compressed.c: moves a part that has compressed records into a spool that has none. */
+MUST_CHECK struct error *perf_unpack_part(struct perf *perf, struct part *part);
+
+/* survey.c: reads all records once, for the chunks and the facts. */
+MUST_CHECK struct error *perf_survey(struct perf *perf);
+
+/* sideband.c: maps, generated code, cgroups and the like. Returns false for a damaged record. */
+bool perf_read_sideband(struct perf *perf, struct record record);
+void perf_finish_sideband(struct perf *perf);
+
+/* types.c: the event types, given the samples of each attr. */
+MUST_CHECK struct error *perf_check_formats(struct perf *perf);
+void perf_list_types(struct perf *perf, const uint64_t *counts);
+
+/* decode.c */
+MUST_CHECK struct error *perf_decode(const struct recording *recording, const struct chunk *chunk,
+				     struct decoder *decoder);
+bool perf_user_state(struct recording *recording, uint64_t word, struct user_state *state);
+
+/*
+ * The next whole record of a scanner, valid until its next use; an attachment is left unread.
+ * Returns false at the end, and at damage.
+ */
+bool perf_scan_record(struct scanner *scanner, struct record *record);
+/* The whole records of a part end at `offset`. Marks it as cut short if anything else follows. */
+MUST_CHECK struct error *perf_end_part(struct perf *perf, struct part *part, uint64_t offset);

@@ -1,0 +1,258 @@
+/* The records that say what was where in memory, and what tasks and cgroups are called. */
+#include "formats/perf/perf.h"
+
+#define KERNEL_MAP "[kernel.kallsyms]"
+
+enum {
+	PROTECTION_EXECUTE = 4,
+	MAPPED_SHARED = 1,
+	KSYMBOL_REMOVED = 1,
+};
+
+/* The same paths come again and again. */
+static const char *keep_text(struct perf *perf, const char *text)
+{
+	return intern_text(perf->recording->facts.names, text)->bytes;
+}
+
+static void take_file_identity(struct record record, struct cursor *body, struct mapping *mapping)
+{
+	struct cursor identity = cursor_part(body, 24);
+
+	if (record.misc & MISC_MMAP_BUILD_ID && !identity.overrun) {
+		mapping->build_id.size =
+			(uint8_t)min_u64(identity.data[0], sizeof(mapping->build_id.bytes));
+		memcpy(mapping->build_id.bytes, identity.data + 4, mapping->build_id.size);
+		return;
+	}
+	mapping->device = (uint64_t)cursor_u32(&identity) << 32;
+	mapping->device |= cursor_u32(&identity);
+	mapping->inode = cursor_u64(&identity);
+}
+
+static void add_kernel_map(struct machine *machine, const struct mapping *mapping)
+{
+	if (!text_starts_with(mapping->path, KERNEL_MAP)) {
+		/* Other maps in the kernel, such as x86's entry trampolines, have neither shape. */
+		if (mapping->path[0] == '/' || mapping->path[0] == '[')
+			vec_push(&machine->modules, *mapping);
+		return;
+	}
+
+	const char *anchor = mapping->path + strlen(KERNEL_MAP);
+	machine->anchor_name = *anchor ? anchor : NULL;
+	machine->anchor_address = *anchor ? mapping->file_offset : 0;
+	machine->kernel_start = mapping->start;
+	machine->kernel_length = mapping->length;
+	if (mapping->build_id.size)
+		machine->kernel_build_id = mapping->build_id;
+}
+
+static void read_map(struct perf *perf, struct record record, struct sideband *sideband)
+{
+	struct machine *machine = &perf->recording->facts.machine;
+	struct cursor *body = &sideband->body;
+	struct space_change change = { sideband->time, SPACE_MAP, .pid = cursor_u32(body) };
+	struct mapping *mapping = &change.mapping;
+
+	cursor_u32(body); /* the thread */
+	mapping->start = cursor_u64(body);
+	mapping->length = cursor_u64(body);
+	mapping->file_offset = cursor_u64(body);
+	mapping->executable = !(record.misc & MISC_MMAP_DATA);
+	if (record.type == RECORD_MMAP2) {
+		take_file_identity(record, body, mapping);
+		if (cursor_u32(body) & PROTECTION_EXECUTE)
+			mapping->executable = true;
+		mapping->shared = cursor_u32(body) & MAPPED_SHARED;
+	}
+	mapping->path = keep_text(perf, cursor_string(body));
+	if (body->overrun)
+		return;
+	if ((record.misc & MISC_MODE_MASK) == MISC_KERNEL)
+		add_kernel_map(machine, mapping);
+	else if ((record.misc & MISC_MODE_MASK) == MISC_USER)
+		vec_push(&machine->changes, change);
+}
+
+static bool read_task(struct perf *perf, struct record record, struct sideband *sideband)
+{
+	struct recording *recording = perf->recording;
+	struct space_change change = { sideband->time, .pid = cursor_u32(&sideband->body) };
+	struct event event;
+
+	if (!record_task_event(&perf->attrs, record, recording->facts.names, &event))
+		return false;
+	if (!event.time)
+		vec_push(&recording->untimed, event);
+	if (record.type == RECORD_FORK) {
+		change.kind = SPACE_FORK;
+		change.parent_pid = cursor_u32(&sideband->body);
+		if (change.parent_pid == change.pid || record.misc & MISC_FORK_SYNTHESIZED)
+			return true;
+	} else {
+		change.kind = SPACE_EXEC;
+		if (!(record.misc & MISC_COMM_EXEC))
+			return true;
+	}
+	if (perf->user_frames)
+		vec_push(&recording->facts.machine.changes, change);
+	return true;
+}
+
+/* A removal is noted as code without a name, until perf_finish_sideband() pairs it. */
+static void read_generated_code(struct perf *perf, struct sideband *sideband)
+{
+	struct cursor *body = &sideband->body;
+	struct generated_code code = { cursor_u64(body), .from_time = sideband->time,
+				       .until_time = UINT64_MAX };
+
+	code.length = cursor_u32(body);
+	cursor_u16(body); /* the kind of code */
+
+	bool removed = cursor_u16(body) & KSYMBOL_REMOVED;
+	const char *name = cursor_string(body);
+	code.name = removed ? NULL : keep_text(perf, name);
+	if (!body->overrun)
+		vec_push(&perf->recording->facts.machine.generated, code);
+}
+
+static void read_cgroup(struct perf *perf, struct cursor *body)
+{
+	uint64_t id = cursor_u64(body);
+	const char *path = cursor_string(body);
+
+	if (!body->overrun)
+		map_put(&perf->cgroups, id, 0,
+			(void *)intern_text(perf->recording->facts.names, path));
+}
+
+/* Interned as a stack of its own, in the host's byte order. */
+static void read_user_chain(struct perf *perf, struct sideband *sideband)
+{
+	struct cursor *body = &sideband->body;
+	uint64_t cookie = cursor_u64(body);
+	VEC(uint64_t) frames = { 0 };
+
+	vec_push(&frames, STACK_USER_FRAMES);
+	for (uint64_t left = cursor_u64(body); left && !body->overrun; left--) {
+		uint64_t address = cursor_u64(body);
+
+		if (address < CHAIN_LOWEST_MARKER)
+			vec_push(&frames, address);
+	}
+	if (!body->overrun)
+		map_put(&perf->user_chains, sideband->tid, cookie,
+			(void *)intern(perf->recording->facts.stacks, frames.items,
+				       frames.count * sizeof(uint64_t)));
+	vec_free(&frames);
+}
+
+bool perf_read_sideband(struct perf *perf, struct record record)
+{
+	if (record.type >= RECORD_ATTR)
+		return true;
+
+	struct sideband sideband = record_sideband(&perf->attrs, record);
+	switch (record.type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		read_map(perf, record, &sideband);
+		break;
+	case RECORD_COMM:
+	case RECORD_FORK:
+		return read_task(perf, record, &sideband);
+	case RECORD_KSYMBOL:
+		read_generated_code(perf, &sideband);
+		break;
+	case RECORD_CGROUP:
+		read_cgroup(perf, &sideband.body);
+		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		read_user_chain(perf, &sideband);
+		break;
+	}
+	return !sideband.body.overrun;
+}
+
+static int compare_code(const void *left, const void *right)
+{
+	const struct generated_code *a = left, *b = right;
+
+	if (a->start != b->start)
+		return compare_u64(a->start, b->start);
+	if (a->from_time != b->from_time)
+		return compare_u64(a->from_time, b->from_time);
+	return strcmp(a->name ? a->name : "", b->name ? b->name : "");
+}
+
+/* Whatever next happens at an address ends the code that was there. */
+static void pair_generated_code(struct machine *machine)
+{
+	size_t kept = 0;
+
+	vec_sort(&machine->generated, compare_code);
+	for (size_t i = 0; i < machine->generated.count; i++) {
+		struct generated_code *code = &machine->generated.items[i];
+
+		if (i + 1 < machine->generated.count && code[1].start == code->start)
+			code->until_time = code[1].from_time;
+		if (code->name)
+			machine->generated.items[kept++] = *code;
+	}
+	machine->generated.count = kept;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct space_change *a = *(const struct space_change *const *)left;
+	const struct space_change *b = *(const struct space_change *const *)right;
+
+	return a->time != b->time ? compare_u64(a->time, b->time) : (a > b) - (a < b);
+}
+
+/* qsort() is not stable, so it sorts pointers, which remember the order of the file. */
+static void sort_changes(struct machine *machine)
+{
+	struct space_change *unsorted = machine->changes.items;
+	VEC(const struct space_change *) order = { 0 };
+
+	vec_each(change, &machine->changes)
+		vec_push(&order, change);
+	vec_sort(&order, compare_changes);
+	memset(&machine->changes, 0, sizeof(machine->changes));
+	vec_each(change, &order)
+		vec_push(&machine->changes, **change);
+	vec_free(&order);
+	free(unsorted);
+}
+
+static void add_build_id(const struct map *objects, struct mapping *mapping)
+{
+	const struct build_id *id = map_get(objects, (uintptr_t)mapping->path, 0);
+
+	if (id && !mapping->build_id.size)
+		mapping->build_id = *id;
+}
+
+/* Paths are interned, so equal ones have one address. */
+static void add_build_ids(struct perf *perf)
+{
+	struct machine *machine = &perf->recording->facts.machine;
+	struct map objects = { 0 };
+
+	vec_each(object, &machine->objects)
+		map_put(&objects, (uintptr_t)keep_text(perf, object->path), 0, &object->build_id);
+	vec_each(module, &machine->modules)
+		add_build_id(&objects, module);
+	vec_each(change, &machine->changes)
+		add_build_id(&objects, &change->mapping);
+	map_free(&objects);
+}
+
+void perf_finish_sideband(struct perf *perf)
+{
+	pair_generated_code(&perf->recording->facts.machine);
+	sort_changes(&perf->recording->facts.machine);
+	add_build_ids(perf);
+}

@@ -1,0 +1,243 @@
+#include "formats/perf/slice.h"
+
+enum {
+	/* A chunk ends early where another CPU's run begins, unless it would be tiny. */
+	SMALLEST_CHUNK = 16 << 10,
+	RECORDS_THAT_CONVINCE = 8,
+	GUESS_BYTES = 16 << 10,
+};
+
+/* Records that the survey applies, as opposed to those that it only steps over. */
+static bool is_kept(const struct perf *perf, struct record record, uint64_t time)
+{
+	switch (record.type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		return perf->user_frames || (record.misc & MISC_MODE_MASK) == MISC_KERNEL;
+	case RECORD_COMM:
+	case RECORD_FORK:
+		return perf->user_frames || !time;
+	case RECORD_CALLCHAIN_DEFERRED:
+		return perf->user_frames;
+	case RECORD_LOST:
+	case RECORD_LOST_SAMPLES:
+	case RECORD_THROTTLE:
+	case RECORD_UNTHROTTLE:
+	case RECORD_KSYMBOL:
+	case RECORD_CGROUP:
+	case RECORD_FINISHED_ROUND:
+	case RECORD_ID_INDEX:
+		return true;
+	default:
+		return is_header_record(record.type);
+	}
+}
+
+static void keep(struct slice *slice, struct record record, uint64_t offset, uint16_t cpu)
+{
+	byte_list *copies = &slice->copies;
+	size_t slot = cpu_slot(cpu);
+
+	vec_push(&slice->kept, { offset, copies->count, slice->latest_time,
+				 slot < slice->cpus.count ? slice->cpus.items[slot].last : 0 });
+	vec_reserve(copies, copies->count + record.size);
+	memcpy(copies->items + copies->count, record.bytes, record.size);
+	copies->count += record.size;
+}
+
+static ALWAYS_INLINE void cover(struct chunk *chunk, uint64_t time)
+{
+	chunk->first_time = min_u64(chunk->first_time, time);
+	chunk->last_time = max_u64(chunk->last_time, time);
+}
+
+/* Returns the time of the event that the record will give, or 0. */
+static __attribute__((noinline)) uint64_t survey_other(struct slice *slice, struct record record,
+						       uint64_t offset)
+{
+	struct sideband sideband = { .cpu = CPU_UNKNOWN };
+
+	if (record.type < RECORD_ATTR)
+		sideband = record_sideband(&slice->perf->attrs, record);
+	if (is_kept(slice->perf, record, sideband.time))
+		keep(slice, record, offset, sideband.cpu);
+	return record.type == RECORD_COMM || record.type == RECORD_FORK ? sideband.time : 0;
+}
+
+static ALWAYS_INLINE void count_sample(struct slice *slice, const struct sample *sample)
+{
+	size_t slot = cpu_slot(sample->cpu);
+
+	slice->counts.items[sample->attr->index]++;
+	if (UNLIKELY(!sample->time))
+		return;
+	vec_extend(&slice->cpus, slot + 1);
+
+	struct cpu_times *cpu = &slice->cpus.items[slot];
+	if (UNLIKELY(sample->time < cpu->earliest || !cpu->last))
+		cpu->earliest = sample->time;
+	cpu->last = sample->time;
+	slice->latest_time = max_u64(slice->latest_time, sample->time);
+}
+
+static bool ends_chunk(uint32_t type)
+{
+	return type == RECORD_AUXTRACE || type == RECORD_TRACING_DATA ||
+	       type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2;
+}
+
+/* Steps over a record that no chunk may hold. */
+static void survey_outside_chunk(struct slice *slice, struct record record)
+{
+	const struct part *part = slice->perf->parts.items[slice->part];
+	uint64_t size = add_u64(record.size, record_attachment_size(record));
+
+	if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2) {
+		slice->compressed = slice->stuck = true;
+	} else if (size > part->end - slice->end) {
+		slice->stuck = true;
+	} else {
+		survey_other(slice, record, slice->end);
+		slice->end += size;
+	}
+}
+
+/*
+ * Surveys the records at `bytes` that start within `starts` bytes and end within `size`, as far as
+ * they make one chunk. Returns the bytes that it took.
+ */
+static ALWAYS_INLINE size_t survey_chunk(struct slice *slice, const uint8_t *bytes, size_t starts,
+					 size_t size, bool swap)
+{
+	const struct attrs attrs = slice->perf->attrs;
+	struct chunk chunk = { .first_time = UINT64_MAX, .start = slice->end, .part = slice->part };
+	size_t at = 0;
+
+	while (at < starts && size - at >= RECORD_HEADER_SIZE) {
+		struct record record = record_at(bytes + at, swap);
+		struct sample sample;
+
+		if (UNLIKELY(!record_is_plausible(record) || record.size > size - at))
+			break;
+		if (UNLIKELY(record.type != RECORD_SAMPLE)) {
+			if (ends_chunk(record.type))
+				break;
+
+			uint64_t time = survey_other(slice, record, chunk.start + at);
+			if (time)
+				cover(&chunk, time);
+		} else if (UNLIKELY(!sample_read(&attrs, record, &sample))) {
+			slice->bad_records++;
+		} else if (UNLIKELY(sample.time < chunk.first_time && at >= SMALLEST_CHUNK)) {
+			break;
+		} else {
+			cover(&chunk, sample.time);
+			count_sample(slice, &sample);
+		}
+		at += record.size;
+	}
+	chunk.size = (uint32_t)at;
+	if (chunk.first_time != UINT64_MAX)
+		vec_push(&slice->chunks, chunk);
+	slice->end += at;
+	return at;
+}
+
+/* Advances, or gets stuck: the buffer holds any whole record that starts at its first byte. */
+static void survey_buffer(struct slice *slice, const uint8_t *bytes, size_t size)
+{
+	const uint64_t start = slice->end;
+	size_t starts = (size_t)min_u64(size, slice->to - start);
+
+	for (size_t at = 0, taken = 1; taken; at += taken)
+		taken = slice->perf->swap
+				? survey_chunk(slice, bytes + at, starts - min_u64(at, starts),
+					       size - at, true)
+				: survey_chunk(slice, bytes + at, starts - min_u64(at, starts),
+					       size - at, false);
+
+	size_t at = (size_t)(slice->end - start);
+	if (at < starts && size - at >= RECORD_HEADER_SIZE) {
+		struct record record = record_at(bytes + at, slice->perf->swap);
+
+		if (record_is_plausible(record) && record.size <= size - at)
+			survey_outside_chunk(slice, record);
+	}
+	slice->stuck = slice->stuck || slice->end == start;
+}
+
+static void forget(struct slice *slice)
+{
+	error_free(slice->error);
+	slice->error = NULL;
+	slice->stuck = slice->compressed = false;
+	slice->latest_time = slice->bad_records = 0;
+	slice->chunks.count = slice->counts.count = slice->cpus.count = 0;
+	slice->kept.count = slice->copies.count = 0;
+	vec_extend(&slice->counts, slice->perf->attrs.all.count);
+}
+
+void slice_survey_from(struct slice *slice, uint64_t start, struct window *window)
+{
+	const struct part *part = slice->perf->parts.items[slice->part];
+
+	forget(slice);
+	slice->start = slice->end = start;
+	while (slice->end < slice->to && !slice->stuck && !slice->error) {
+		uint64_t wanted = min_u64(CHUNK_BYTES, slice->to - slice->end + LARGEST_RECORD);
+		size_t size = (size_t)min_u64(wanted, part->end - slice->end);
+		const uint8_t *bytes;
+
+		slice->error = source_read(part->source, window, slice->end, size, &bytes);
+		if (!slice->error)
+			survey_buffer(slice, bytes, size);
+	}
+}
+
+static bool look_like_records(const struct perf *perf, const uint8_t *bytes, size_t size)
+{
+	size_t at = 0;
+
+	for (int seen = 0; seen < RECORDS_THAT_CONVINCE; seen++) {
+		if (at + RECORD_HEADER_SIZE > size)
+			return false;
+
+		struct record record = record_at(bytes + at, perf->swap);
+		if (!record_is_plausible(record) || !record.type || record.type > UINT8_MAX)
+			return false;
+		at += record.size;
+	}
+	return true;
+}
+
+void slice_survey_by_guess(struct slice *slice, struct window *window)
+{
+	const struct part *part = slice->perf->parts.items[slice->part];
+	const uint64_t widest = (RECORDS_THAT_CONVINCE + UINT64_C(1)) * LARGEST_RECORD;
+
+	/* Records with a copy of the user's stack need a wider look than most. */
+	for (uint64_t wanted = GUESS_BYTES; wanted < 2 * widest; wanted *= 6) {
+		size_t size = (size_t)min_u64(wanted, part->end - slice->from);
+		const uint8_t *bytes;
+		struct error *error = source_read(part->source, window, slice->from, size, &bytes);
+
+		error_free(error); /* it comes again when the slice is surveyed in its turn */
+		for (size_t at = 0; !error && at < min_u64(size, LARGEST_RECORD); at++) {
+			if (look_like_records(slice->perf, bytes + at, size - at)) {
+				slice_survey_from(slice, slice->from + at, window);
+				return;
+			}
+		}
+	}
+	slice->start = UINT64_MAX;
+}
+
+void slice_free(struct slice *slice)
+{
+	error_free(slice->error);
+	vec_free(&slice->chunks);
+	vec_free(&slice->counts);
+	vec_free(&slice->cpus);
+	vec_free(&slice->kept);
+	vec_free(&slice->copies);
+}

@@ -1,0 +1,60 @@
+/*
+ * The survey of one slice of a part.
+ *
+ * Records have no mark at their start, so a slice that is surveyed before the one in front of it
+ * has to guess where its first record is. It therefore changes nothing but itself: its findings
+ * count only once the slice before it turns out to end on that guess.
+ */
+#pragma once
+
+#include "formats/perf/perf.h"
+
+/* The times of a CPU's samples. */
+struct cpu_times {
+	uint64_t earliest;
+	uint64_t last; /* in the order of the file; 0 without any */
+};
+
+/* Indexed by cpu_slot(). */
+typedef VEC(struct cpu_times) cpu_times_list;
+
+static inline size_t cpu_slot(uint16_t cpu)
+{
+	return (uint16_t)(cpu + 1);
+}
+
+static inline uint16_t cpu_of_slot(size_t slot)
+{
+	return (uint16_t)(slot - 1);
+}
+
+/* A record that must be applied in the order of the file. */
+struct kept_record {
+	uint64_t offset;
+	size_t copy_at; /* in `copies` */
+	/* Of the samples before it in the slice: the latest time, and the last on its CPU; or 0. */
+	uint64_t latest_time, last_on_cpu;
+};
+
+struct slice {
+	const struct perf *perf;
+	uint32_t part;
+	uint64_t from, to; /* it has the records that start in this range */
+
+	uint64_t start, end; /* of its first record, and after its last whole one */
+	bool stuck;	     /* what stands at `end` is not a whole record */
+	bool compressed;     /* it stopped at a compressed record */
+	struct error *error;
+
+	chunk_list chunks;
+	VEC(uint64_t) counts; /* samples, by attr */
+	cpu_times_list cpus;
+	uint64_t latest_time, bad_records;
+	VEC(struct kept_record) kept;
+	byte_list copies;
+};
+
+/* Both replace earlier findings. */
+void slice_survey_from(struct slice *slice, uint64_t start, struct window *window);
+void slice_survey_by_guess(struct slice *slice, struct window *window);
+void slice_free(struct slice *slice);

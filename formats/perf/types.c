@@ -1,0 +1,189 @@
+/* From attrs to what the facts say about the recorded events. */
+#include <inttypes.h>
+
+#include "formats/perf/perf.h"
+
+static const char *const hardware_names[] = {
+	"cycles",
+	"instructions",
+	"cache-references",
+	"cache-misses",
+	"branches",
+	"branch-misses",
+	"bus-cycles",
+	"stalled-cycles-frontend",
+	"stalled-cycles-backend",
+	"ref-cycles",
+};
+
+static const char *const software_names[] = {
+	"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
+	"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
+};
+
+static const char *const clock_names[] = {
+	[0] = "realtime", [1] = "mono", [4] = "mono_raw", [7] = "boot", [11] = "tai",
+};
+
+static bool is_undescribed(const struct attr *attr)
+{
+	return attr->type == ATTR_TRACEPOINT && !attr->tracepoint;
+}
+
+/* Where the recording names it, a tracepoint that we would only count needs no description. */
+static bool needs_description(const struct attr *attr)
+{
+	return is_undescribed(attr) && (!attr->name || text_starts_with(attr->name, "lock:") ||
+					strstr(attr->name, "futex"));
+}
+
+static struct error *missing_format(const struct recording *recording, const struct attr *attr)
+{
+	const struct recording_facts *facts = &recording->facts;
+	const char *path = recording->source.path;
+
+	if (recording->options.formats_from)
+		return error_hint(error_new("%s: %s does not describe tracepoint %" PRIu64, path,
+					    recording->options.formats_from, attr->config),
+				  "--formats-from needs the same events, from the same boot.");
+	return error_hint(
+		facts->truncated
+			? error_at(path, recording->source.size,
+				   "%s, and the descriptions of its tracepoints went with the end",
+				   facts->warnings.lines.items[0])
+			: error_new("%s: has no description of tracepoint %" PRIu64, path,
+				    attr->config),
+		"Add --formats-from FILE, where FILE is another recording of these events from "
+		"the\n"
+		"same boot, or a copy of that host's /sys/kernel/tracing/events folder.");
+}
+
+struct error *perf_check_formats(struct perf *perf)
+{
+	vec_each(attr, &perf->attrs.all) {
+		const struct tracepoint *tracepoint = (*attr)->tracepoint;
+
+		if (needs_description(*attr))
+			return missing_format(perf->recording, *attr);
+		if (tracepoint && !((*attr)->sample_type & SAMPLE_RAW) &&
+		    text_equal(tracepoint->system, "lock"))
+			return error_hint(error_new("%s: the samples of lock:%s have no payload",
+						    perf->recording->source.path, tracepoint->name),
+					  "Record with `perf record -R`.");
+	}
+	return NULL;
+}
+
+static void name_type(struct arena *arena, const struct attr *attr, struct event_type *type)
+{
+	const char *colon = attr->name ? strchr(attr->name, ':') : NULL;
+
+	if (attr->tracepoint) {
+		type->system = attr->tracepoint->system;
+		type->name = attr->tracepoint->name;
+	} else if (attr->type == ATTR_TRACEPOINT && colon) {
+		type->system = arena_copy(arena, attr->name, (size_t)(colon - attr->name));
+		type->name = colon + 1;
+	} else if (attr->type == ATTR_SOFTWARE && attr->config < COUNT_OF(software_names)) {
+		type->name = software_names[attr->config];
+	} else if (attr->type == ATTR_HARDWARE &&
+		   (uint32_t)attr->config < COUNT_OF(hardware_names)) {
+		/* On a hybrid processor, the upper half says which kind of core. */
+		type->name = hardware_names[(uint32_t)attr->config];
+	} else {
+		type->name = attr->name ? attr->name
+					: arena_printf(arena, "event-%" PRIu32 "-0x%" PRIx64,
+						       attr->type, attr->config);
+	}
+}
+
+static struct event_type *type_for(struct recording *recording, struct map *by_name,
+				   const struct attr *attr)
+{
+	struct recording_facts *facts = &recording->facts;
+	struct event_type type = { .kind = attr->payload.kind, .enabled = true };
+
+	name_type(&recording->arena, attr, &type);
+	type.timer_driven = attr->type == ATTR_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
+
+	uint32_t system = type.system ? intern_text(facts->names, type.system)->id : 0;
+	uint32_t name = intern_text(facts->names, type.name)->id;
+	if (!map_get(by_name, system, name)) {
+		vec_push(&facts->types, type);
+		map_put(by_name, system, name, vec_last(&facts->types));
+	}
+	return map_get(by_name, system, name);
+}
+
+static void add_to_type(const struct attr *attr, uint64_t count, struct event_type *type)
+{
+	bool has_chain = attr->sample_type & SAMPLE_CALLCHAIN;
+
+	type->count += count;
+	type->has_stacks = type->has_stacks || has_chain;
+	if ((has_chain && !attr_has_flag(attr, FLAG_NO_USER_CALLCHAIN)) ||
+	    attr->sample_type & SAMPLE_STACK_USER)
+		type->has_user_stacks = true;
+}
+
+static void describe_clock(const struct attr *attr, struct recording_facts *facts)
+{
+	uint32_t id = (uint32_t)attr->clock_id;
+
+	facts->clock = "perf";
+	if (attr_has_flag(attr, FLAG_USE_CLOCKID))
+		facts->clock = id < COUNT_OF(clock_names) ? clock_names[id] : NULL;
+	if (text_equal(facts->clock, "realtime"))
+		facts->has_wall_clock = true;
+}
+
+/* `fields` are those that all samples have, or all samples of tracepoints if there are any. */
+static void describe_samples(struct perf *perf, uint64_t fields)
+{
+	struct recording *recording = perf->recording;
+	struct recording_facts *facts = &recording->facts;
+
+	facts->has_pids = fields & SAMPLE_TID;
+	facts->has_cpus = fields & SAMPLE_CPU;
+	facts->has_cgroups = fields & SAMPLE_CGROUP;
+	facts->clock_in_ns = fields & SAMPLE_TIME;
+	if (facts->clock_in_ns)
+		describe_clock(perf->attrs.all.items[0], facts);
+	facts->machine.pointer_size = recording->tracepoints.long_size;
+	if (!facts->machine.pointer_size)
+		facts->machine.pointer_size =
+			facts->machine.anchor_address &&
+					facts->machine.anchor_address <= UINT32_MAX &&
+					!text_equal(facts->machine.arch, "s390x")
+				? 4
+				: 8;
+}
+
+void perf_list_types(struct perf *perf, const uint64_t *counts)
+{
+	struct recording_facts *facts = &perf->recording->facts;
+	uint64_t in_all = UINT64_MAX, in_tracepoints = UINT64_MAX;
+	struct map by_name = { 0 };
+
+	vec_reserve(&facts->types, perf->attrs.all.count); /* so that the types do not move */
+	vec_each(each, &perf->attrs.all) {
+		struct attr *attr = *each;
+
+		/* perf's dummy event only carries the records about tasks and maps. */
+		if (attr->type == ATTR_SOFTWARE && attr->config == SOFTWARE_DUMMY &&
+		    !counts[attr->index])
+			continue;
+
+		struct event_type *type = type_for(perf->recording, &by_name, attr);
+		attr->event_type = (uint16_t)(type - facts->types.items);
+		add_to_type(attr, counts[attr->index], type);
+		in_all &= attr->sample_type;
+		if (attr->tracepoint)
+			in_tracepoints &= attr->sample_type;
+	}
+	map_free(&by_name);
+	if (!facts->types.count)
+		in_all = perf->attrs.all.items[0]->sample_type;
+	describe_samples(perf, in_tracepoints != UINT64_MAX ? in_tracepoints : in_all);
+}

@@ -1,0 +1,229 @@
+#include "formats/recording.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/parallel.h"
+#include "base/units.h"
+#include "formats/container.h"
+#include "formats/input/sniff.h"
+#include "formats/input/wrapper.h"
+
+enum {
+	MOST_WRAPPERS = 3
+};
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool is_perf_folder(const char *path)
+{
+	char *header = mem_printf("%s/data", path);
+	bool found = access(header, F_OK) == 0;
+
+	free(header);
+	return found;
+}
+
+static struct error *open_source(struct recording *recording)
+{
+	const char *path = recording->facts.path;
+
+	if (is_folder(path)) {
+		if (!is_perf_folder(path))
+			return error_new("%s: is a folder, and not one that `perf record` made: "
+					 "it has no file named 'data'",
+					 path);
+		recording->folder = path;
+		path = arena_printf(&recording->arena, "%s/data", path);
+	}
+	TRY(source_open(path, &recording->source));
+	recording->facts.size = recording->source.size;
+	return NULL;
+}
+
+static struct error *remove_wrapper(struct recording *recording, enum content content)
+{
+	bool is_gzip = content == CONTENT_GZIP;
+	bool cut_short = false;
+
+	TRY(wrapper_remove(&recording->source, is_gzip ? CODEC_ZLIB : CODEC_ZSTD,
+			   recording->facts.size, recording->options.jobs, &cut_short));
+	if (cut_short && !recording->source.size)
+		return error_at(recording->source.path, recording->facts.size,
+				"the compressed file is cut short before its first data");
+	if (cut_short)
+		recording_truncate(recording, "the compressed file is cut short");
+	recording_add_variant(recording, is_gzip ? "inside gzip" : "inside zstd");
+	return NULL;
+}
+
+static struct error *find_container(struct recording *recording)
+{
+	for (int wrappers = 0;; wrappers++) {
+		enum content content;
+
+		TRY(sniff(&recording->source, &content));
+		if (content == CONTENT_PERF || content == CONTENT_TRACEDAT) {
+			recording->container =
+				content == CONTENT_PERF ? &perf_container : &tracedat_container;
+			return NULL;
+		}
+		if (wrappers == MOST_WRAPPERS)
+			return error_new("%s: is compressed more than %d times over",
+					 recording->source.path, MOST_WRAPPERS);
+		TRY(remove_wrapper(recording, content));
+	}
+}
+
+static struct error *open_container(struct recording *recording)
+{
+	struct recording_facts *facts = &recording->facts;
+
+	TRY(open_source(recording));
+	TRY(find_container(recording));
+
+	const char *wrappers = facts->variant;
+	facts->variant = "";
+	facts->format = recording->container->format;
+	TRY(recording->container->open(recording));
+	if (*wrappers)
+		recording_add_variant(recording, wrappers);
+	if (facts->bad_records)
+		notes_add(&facts->warnings, "skipped %s damaged record%s",
+			  format_count(facts->bad_records).text, plural(facts->bad_records));
+	return NULL;
+}
+
+static struct recording *recording_create(const char *path, const struct recording_options *options)
+{
+	struct recording *recording = NEW(struct recording);
+
+	recording->options = *options;
+	recording->options.jobs = (unsigned)min_u64(max_u64(options->jobs, 1), MOST_JOBS);
+	recording->facts.path = arena_strdup(&recording->arena, path);
+	recording->facts.variant = "";
+	recording->facts.names = interner_create();
+	recording->facts.stacks = interner_create();
+	return recording;
+}
+
+struct error *recording_open(const char *path, const struct recording_options *options,
+			     struct recording **out)
+{
+	struct recording *recording = recording_create(path, options);
+	struct error *error = open_container(recording);
+
+	*out = error ? NULL : recording;
+	if (error)
+		recording_close(recording);
+	return error;
+}
+
+void recording_close(struct recording *recording)
+{
+	if (!recording)
+		return;
+
+	struct recording_facts *facts = &recording->facts;
+	if (recording->state)
+		recording->container->close(recording->state);
+	vec_free(&facts->machine.modules);
+	vec_free(&facts->machine.generated);
+	vec_free(&facts->machine.objects);
+	vec_free(&facts->machine.changes);
+	vec_free(&facts->types);
+	vec_free(&facts->task_names);
+	vec_free(&facts->gaps);
+	notes_free(&facts->warnings);
+	interner_destroy(facts->names);
+	interner_destroy(facts->stacks);
+	source_close(&recording->source);
+	tracepoints_free(&recording->tracepoints);
+	vec_free(&recording->chunks);
+	vec_free(&recording->untimed);
+	arena_free(&recording->arena);
+	free(recording);
+}
+
+const struct recording_facts *recording_facts(const struct recording *recording)
+{
+	return &recording->facts;
+}
+
+bool recording_user_state(struct recording *recording, uint64_t word, struct user_state *state)
+{
+	return recording->container->user_state &&
+	       recording->container->user_state(recording, word, state);
+}
+
+static struct error *read_formats(struct recording *lender)
+{
+	const char *path = lender->facts.path;
+
+	if (is_folder(path) && !is_perf_folder(path))
+		return tracepoints_read_folder(&lender->tracepoints, path);
+	lender->formats_only = true;
+	TRY(open_container(lender));
+	return lender->tracepoints.all.count
+		       ? NULL
+		       : error_new("%s: holds no descriptions of tracepoints", path);
+}
+
+struct error *recording_borrow_formats(struct recording *recording)
+{
+	if (!recording->options.formats_from)
+		return NULL;
+
+	struct recording_options options = { .jobs = recording->options.jobs };
+	struct recording *lender = recording_create(recording->options.formats_from, &options);
+	struct error *error = read_formats(lender);
+
+	vec_each(tracepoint, &lender->tracepoints.all)
+		tracepoints_add(&recording->tracepoints, *tracepoint);
+	if (!recording->tracepoints.long_size)
+		recording->tracepoints.long_size = lender->tracepoints.long_size;
+	recording_close(lender);
+	return error_wrap(error, "--formats-from");
+}
+
+void recording_add_variant(struct recording *recording, const char *variant)
+{
+	const char *before = recording->facts.variant;
+
+	if (!strstr(before, variant))
+		recording->facts.variant = arena_printf(&recording->arena, "%s%s%s", before,
+							*before ? ", " : "", variant);
+}
+
+void recording_truncate(struct recording *recording, const char *format, ...)
+{
+	va_list arguments;
+
+	/* The first damage explains the rest. */
+	if (recording->facts.truncated)
+		return;
+	recording->facts.truncated = true;
+	va_start(arguments, format);
+	notes_add(&recording->facts.warnings, "%s",
+		  arena_vprintf(&recording->arena, format, arguments));
+	va_end(arguments);
+}
+
+void recording_report_progress(const struct recording *recording, const char *stage, uint64_t done,
+			       uint64_t total)
+{
+	const struct progress *progress = &recording->options.progress;
+
+	if (progress->report)
+		progress->report(progress->context, stage, done, total);
+}
+
+struct error *recording_changed(const struct recording *recording)
+{
+	return error_new("%s: the file changed while it was being read", recording->source.path);
+}

@@ -1,0 +1,224 @@
+/*
+ * Merges the decoded chunks whose times overlap, with a tournament tree.
+ *
+ * A key packs an event's time, counted from `base`, above the number of its run. Runs are numbered
+ * in the order of the file, so one comparison of keys also settles ties, and needs no branch. The
+ * tree is rebuilt when the next chunk must join, or when times have outgrown the keys.
+ */
+#include "formats/stream/pool.h"
+
+enum {
+	BATCH = 512,
+	MOST_OVERLAP_MB = 2048,
+	PREFETCHED_EVENTS = 4,
+};
+
+struct run {
+	const struct event *next;
+	const struct chunk *chunk;
+	event_list events;
+};
+
+struct event_stream {
+	const struct recording *recording;
+	struct pool *pool;
+	bool began;
+
+	VEC(struct run) runs;
+	uint64_t bytes_held;
+
+	VEC(uint64_t)
+	tree;		   /* node n holds the loser among nodes 2n and 2n + 1; node 0 the winner */
+	unsigned run_bits; /* there are 2^run_bits leaves */
+	uint64_t base;
+	uint64_t stop; /* keys from here on wait for the next tree */
+
+	struct event batch[BATCH];
+};
+
+/* Times too far from the base all get the last key of their run, which is never below `stop`. */
+static inline uint64_t key_of(uint64_t time, uint64_t base, unsigned run_bits, uint64_t run)
+{
+	return min_u64(time - base, UINT64_MAX >> run_bits) << run_bits | run;
+}
+
+static size_t merge_batch(struct event_stream *stream)
+{
+	const unsigned run_bits = stream->run_bits;
+	const uint64_t leaves = BIT(run_bits), base = stream->base, stop = stream->stop;
+	struct run *runs = stream->runs.items;
+	uint64_t *tree = stream->tree.items;
+	uint64_t winner = tree[0];
+	size_t count = 0;
+
+	for (; count < BATCH && winner < stop; count++) {
+		uint64_t run = winner & (leaves - 1);
+		const struct event *event = runs[run].next++;
+
+		stream->batch[count] = *event;
+		__builtin_prefetch(event + PREFETCHED_EVENTS);
+		winner = key_of(event[1].time, base, run_bits, run);
+		for (uint64_t node = (leaves + run) / 2; node; node /= 2) {
+			uint64_t rival = tree[node];
+
+			tree[node] = max_u64(rival, winner);
+			winner = min_u64(rival, winner);
+		}
+	}
+	tree[0] = winner;
+	return count;
+}
+
+/* Fills in the losers below a node, and returns its winner. */
+static uint64_t play(struct event_stream *stream, uint64_t node)
+{
+	uint64_t leaves = BIT(stream->run_bits);
+
+	if (node >= leaves) {
+		uint64_t run = node - leaves;
+
+		return run < stream->runs.count ? key_of(stream->runs.items[run].next->time,
+							 stream->base, stream->run_bits, run)
+						: UINT64_MAX;
+	}
+
+	uint64_t left = play(stream, 2 * node), right = play(stream, 2 * node + 1);
+	stream->tree.items[node] = max_u64(left, right);
+	return min_u64(left, right);
+}
+
+/* The lowest key that could come after an event of the next chunk, or that ends a run. */
+static uint64_t stop_key(const struct event_stream *stream)
+{
+	const struct chunk *next = pool_next_chunk(stream->pool);
+	uint64_t farthest = key_of(UINT64_MAX, stream->base, stream->run_bits, 0);
+	uint64_t earlier_runs = 0;
+
+	if (!next)
+		return farthest;
+	if (next->first_time < stream->base)
+		return 0;
+	vec_each(run, &stream->runs)
+		earlier_runs += run->chunk < next;
+	return min_u64(
+		farthest,
+		add_u64(key_of(next->first_time, stream->base, stream->run_bits, 0), earlier_runs));
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+	const struct run *a = left, *b = right;
+
+	return (a->chunk > b->chunk) - (a->chunk < b->chunk);
+}
+
+static void build_tree(struct event_stream *stream)
+{
+	vec_sort(&stream->runs, compare_runs);
+	stream->base = UINT64_MAX;
+	vec_each(run, &stream->runs)
+		stream->base = min_u64(stream->base, run->next->time);
+	for (stream->run_bits = 0; BIT(stream->run_bits) < stream->runs.count;)
+		stream->run_bits++;
+	vec_reserve(&stream->tree, BIT(stream->run_bits));
+	stream->tree.items[0] = play(stream, 1);
+	stream->stop = stop_key(stream);
+}
+
+static void drop_finished_runs(struct event_stream *stream)
+{
+	size_t kept = 0;
+
+	vec_each(run, &stream->runs) {
+		if (run->next->time != UINT64_MAX) {
+			stream->runs.items[kept++] = *run;
+			continue;
+		}
+		stream->bytes_held -= run->events.capacity * sizeof(struct event);
+		pool_recycle(stream->pool, run->events);
+	}
+	stream->runs.count = kept;
+}
+
+static struct error *add_run(struct event_stream *stream)
+{
+	struct run run = { .chunk = pool_next_chunk(stream->pool) };
+	struct error *error = pool_take(stream->pool, &run.events);
+
+	if (error || !run.events.count) {
+		pool_recycle(stream->pool, run.events);
+		return error;
+	}
+	run.next = run.events.items;
+	vec_push(&stream->runs, run);
+	stream->bytes_held += run.events.capacity * sizeof(struct event);
+	if (stream->bytes_held >> 20 > MOST_OVERLAP_MB)
+		return error_new("%s: events are so far out of order that sorting them needs more "
+				 "than the limit of %d MB",
+				 stream->recording->source.path, MOST_OVERLAP_MB);
+	return NULL;
+}
+
+static bool next_chunk_is_due(const struct event_stream *stream)
+{
+	const struct chunk *next = pool_next_chunk(stream->pool);
+
+	vec_each(run, &stream->runs)
+		if (next && (run->next->time < next->first_time ||
+			     (run->next->time == next->first_time && run->chunk < next)))
+			return false;
+	return next;
+}
+
+static struct error *rebuild(struct event_stream *stream)
+{
+	drop_finished_runs(stream);
+	/* Adding runs in proportion to their number keeps the cost of rebuilding linear. */
+	for (size_t wanted = next_chunk_is_due(stream) ? 1 + stream->runs.count / 16 : 0;
+	     wanted && pool_next_chunk(stream->pool); wanted--)
+		TRY(add_run(stream));
+	build_tree(stream);
+	return NULL;
+}
+
+struct error *event_stream_open(struct recording *recording, const struct event_request *request,
+				struct event_stream **out)
+{
+	struct event_stream *stream = NEW(struct event_stream);
+
+	stream->recording = recording;
+	stream->pool = pool_create(recording, request);
+	build_tree(stream);
+	*out = stream;
+	return NULL;
+}
+
+struct error *event_stream_next(struct event_stream *stream, const struct event **events,
+				size_t *count)
+{
+	const event_list *untimed = &stream->recording->untimed;
+
+	if (!stream->began && untimed->count) {
+		stream->began = true;
+		*events = untimed->items;
+		*count = untimed->count;
+		return NULL;
+	}
+	*events = stream->batch;
+	while ((*count = merge_batch(stream)) == 0 &&
+	       (stream->runs.count || pool_next_chunk(stream->pool)))
+		TRY(rebuild(stream));
+	return NULL;
+}
+
+void event_stream_close(struct event_stream *stream)
+{
+	if (!stream)
+		return;
+	vec_each(run, &stream->runs)
+		vec_free(&run->events);
+	pool_destroy(stream->pool);
+	vec_free(&stream->runs);
+	vec_free(&stream->tree);
+	free(stream);
+}

@@ -1,0 +1,20 @@
+/*
+ * Threads that decode a recording's chunks, earliest first and a bounded number ahead.
+ * One thread takes the results, and decodes too whenever it would otherwise wait.
+ */
+#pragma once
+
+#include "formats/container.h"
+
+struct pool;
+
+NEVER_NULL struct pool *pool_create(const struct recording *recording,
+				    const struct event_request *request);
+void pool_destroy(struct pool *pool);
+
+/* The chunk that pool_take() gives next, or NULL. They come by first time, then by file order. */
+const struct chunk *pool_next_chunk(const struct pool *pool);
+/* That chunk's events, sorted, with one more behind the last whose time is UINT64_MAX. */
+MUST_CHECK struct error *pool_take(struct pool *pool, event_list *events);
+/* Returns the memory of events that were taken. */
+void pool_recycle(struct pool *pool, event_list events);

@@ -1,0 +1,132 @@
+#include <inttypes.h>
+
+#include "formats/tracedat/tracedat.h"
+
+enum {
+	PLAIN_BLOCK_BYTES = 64 << 10
+};
+
+/* Rings that overlap could make a small file take long, so what they hold is added up. */
+struct totals {
+	uint64_t stored, unpacked;
+};
+
+static struct error *add_block(struct tracedat *file, struct block block, struct totals *totals)
+{
+	const struct recording *recording = file->recording;
+
+	vec_push(&file->blocks, block);
+	totals->stored += block.stored_size;
+	totals->unpacked += block.size;
+	if (totals->stored > recording->source.size)
+		return error_at(recording->source.path, block.offset, "the CPUs' data overlap");
+	return unpack_check_ratio(recording->source.path, recording->facts.size, totals->unpacked);
+}
+
+static struct error *list_plain(struct tracedat *file, struct ring *ring, struct totals *totals)
+{
+	uint32_t page_size = file->buffers.items[ring->buffer].page_size;
+	uint64_t step = max_u64(PLAIN_BLOCK_BYTES / page_size, 1) * page_size;
+	uint64_t end = add_u64(ring->offset, ring->size);
+
+	ring->cut_short = end > file->recording->source.size;
+	end = min_u64(end, file->recording->source.size);
+	for (uint64_t offset = ring->offset; offset < end; offset += step) {
+		uint32_t size = (uint32_t)min_u64(step, end - offset);
+
+		TRY(add_block(file, (struct block){ offset, size, size }, totals));
+	}
+	return NULL;
+}
+
+static struct error *read_words(const struct tracedat *file, struct window *window, uint64_t offset,
+				size_t count, struct cursor *words)
+{
+	const struct source *source = &file->recording->source;
+
+	*words = (struct cursor){ .swap = file->swap };
+	if (add_u64(offset, 4 * count) > source->size)
+		return NULL;
+	words->size = 4 * count;
+	return source_read(source, window, offset, words->size, &words->data);
+}
+
+/* Versions of trace-cmd differ on whether the ring's size includes the count, so that decides. */
+static struct error *list_compressed(struct tracedat *file, struct ring *ring,
+				     struct window *window, struct totals *totals)
+{
+	uint64_t offset = add_u64(ring->offset, 4);
+	struct cursor words;
+
+	TRY(read_words(file, window, ring->offset, 1, &words));
+	for (uint32_t left = cursor_u32(&words); left && !words.overrun; left--) {
+		TRY(read_words(file, window, offset, 2, &words));
+
+		struct block block = { offset + 8, cursor_u32(&words), 0 };
+		block.size = cursor_u32(&words);
+		offset = block.offset + block.stored_size;
+		if (!block.stored_size || block.stored_size > LARGEST_BLOCK ||
+		    block.size > LARGEST_BLOCK || offset > file->recording->source.size)
+			words.overrun = true;
+		else
+			TRY(add_block(file, block, totals));
+	}
+	ring->cut_short = words.overrun;
+	return NULL;
+}
+
+static void add_chunks(struct tracedat *file, uint32_t ring, size_t first_block)
+{
+	uint64_t bytes = CHUNK_BYTES;
+
+	for (size_t i = first_block; i < file->blocks.count; i++) {
+		if (bytes + file->blocks.items[i].size > CHUNK_BYTES || i == first_block) {
+			vec_push(&file->recording->chunks, { .start = i, .part = ring });
+			bytes = 0;
+		}
+		vec_last(&file->recording->chunks)->size++;
+		bytes += file->blocks.items[i].size;
+	}
+}
+
+struct error *tracedat_list_blocks(struct tracedat *file)
+{
+	struct totals totals = { 0 };
+	struct window window = { 0 };
+	struct error *error = NULL;
+
+	for (uint32_t i = 0; i < file->rings.count && !error; i++) {
+		struct ring *ring = &file->rings.items[i];
+		size_t first_block = file->blocks.count;
+
+		error = file->buffers.items[ring->buffer].compressed
+				? list_compressed(file, ring, &window, &totals)
+				: list_plain(file, ring, &totals);
+		ring->end_block = file->blocks.count;
+		add_chunks(file, i, first_block);
+		if (ring->cut_short)
+			recording_truncate(file->recording,
+					   "the events of CPU %" PRIu16 " are cut short",
+					   ring->cpu);
+	}
+	window_free(&window);
+	return error;
+}
+
+struct error *tracedat_read_block(const struct tracedat *file, const struct ring *ring,
+				  size_t index, struct window *window, struct unpacker *unpacker,
+				  struct cursor *pages)
+{
+	const struct block *block = &file->blocks.items[index];
+
+	*pages = cursor_over(NULL, block->stored_size, file->swap);
+	TRY(source_read(&file->recording->source, window, block->offset, pages->size,
+			&pages->data));
+	if (file->buffers.items[ring->buffer].compressed) {
+		bool damaged = unpack_block(unpacker, file->codec, *pages, block->size);
+
+		*pages = cursor_over(unpacker->block.items, damaged ? 0 : block->size, file->swap);
+		pages->overrun = damaged;
+	}
+	return NULL;
+}

@@ -1,0 +1,174 @@
+/*
+ * The hot path of trace.dat: from the pages of a chunk to events.
+ *
+ * An event's stack is a later record of its own. Interrupts can put their events in between, so
+ * each context has one event that a stack may still belong to.
+ */
+#include "formats/tracedat/page.h"
+
+enum {
+	CONTEXTS = CONTEXT_UNKNOWN,
+	BLOCKS_TO_PEEK = 2,
+	TRAMPOLINE_FRAME = 0x7fffffff,
+};
+
+struct walk {
+	const struct tracedat *file;
+	const struct ring *ring;
+	struct decoder *decoder;
+	bool peeking;		  /* behind the chunk, for the stacks of its last events */
+	unsigned waiting;	  /* by BIT(context): those with an event that wants its stack */
+	size_t waiters[CONTEXTS]; /* that event's place among the decoder's */
+};
+
+static void add_frames(const struct tracedat *file, const struct entry *entry,
+		       struct decoder *decoder)
+{
+	const struct record_kind *kind = entry->kind;
+	const uint8_t *frame = entry->payload + kind->frames.offset;
+	uint64_t depth =
+		kind->frames.form ? (entry->size - kind->frames.offset) / file->long_size : 0;
+	uint64_t end = file->long_size == 4 ? UINT32_MAX : UINT64_MAX;
+
+	if (kind->depth.form)
+		depth = min_u64(depth, field_number(kind->depth, entry->payload, file->swap));
+	for (; depth; depth--, frame += file->long_size) {
+		uint64_t address = file->long_size == 4 ? load_u32(frame, file->swap)
+							: load_u64(frame, file->swap);
+
+		if (address == end || !address)
+			break;
+		if (address != TRAMPOLINE_FRAME)
+			decoder_add_frame(decoder, address);
+	}
+}
+
+static void start_with_kernel_frames(struct decoder *decoder, uint32_t stack)
+{
+	if (stack) {
+		const struct interned *kernel = interned_by_id(decoder->stacks, stack);
+
+		memcpy(decoder->frames, kernel->bytes, kernel->size);
+		decoder->depth = kernel->size / sizeof(uint64_t);
+	}
+	decoder->frames[decoder->depth++] = STACK_USER_FRAMES;
+}
+
+static void decode_stack(struct walk *walk, struct entry entry, enum context context)
+{
+	struct decoder *decoder = walk->decoder;
+	struct event *event = &decoder->events.items[walk->waiters[context]];
+	bool is_user = entry.kind->role == USER_STACK;
+
+	if (event->tid != payload_tid(&entry.kind->payload, entry.payload, walk->file->swap))
+		return;
+	if (is_user ? decoder->request.user_frames : !event->stack) {
+		if (is_user)
+			start_with_kernel_frames(decoder, event->stack);
+		add_frames(walk->file, &entry, decoder);
+		event->stack = decoder_finish_stack(decoder);
+	}
+	if (is_user || !decoder->request.user_frames)
+		walk->waiting &= ~(1U << context);
+}
+
+static ALWAYS_INLINE void decode_event(struct walk *walk, const struct entry *entry,
+				       enum context context, bool swap)
+{
+	const struct record_kind *kind = entry->kind;
+	struct decoder *decoder = walk->decoder;
+
+	if (UNLIKELY(kind->names_tasks))
+		payload_name_tasks(&kind->payload, cursor_over(entry->payload, entry->size, swap),
+				   entry->time, decoder);
+	if (!decoder_wants(decoder, kind->payload.kind))
+		return;
+	if (decoder_wants_stack(decoder, kind->payload.kind)) {
+		walk->waiters[context] = decoder->events.count;
+		walk->waiting |= 1U << context;
+	}
+
+	struct event *event = decoder_add_event(decoder);
+	*event = (struct event){ .time = entry->time,
+				 .period = 1,
+				 .pid = PID_UNKNOWN,
+				 .cpu = walk->ring->cpu,
+				 .type = kind->type };
+	payload_decode(&kind->payload, entry->payload, swap, decoder, event);
+}
+
+static ALWAYS_INLINE void decode_page(struct walk *walk, struct page page, bool swap)
+{
+	uint64_t skipped = 0;
+	struct entry entry;
+
+	if (page.follows_loss)
+		walk->waiting = 0;
+	while (page_next(walk->file, &page, swap, &entry, &skipped)) {
+		enum context context = payload_context(&entry.kind->payload, entry.payload);
+
+		/* A record that was skipped may be the one that the next stack belongs to. */
+		if (UNLIKELY(skipped))
+			walk->waiting = 0;
+		skipped = 0;
+		if (entry.kind->role != AN_EVENT) {
+			if (walk->waiting >> context & 1)
+				decode_stack(walk, entry, context);
+			continue;
+		}
+		/* This context has moved on, and those that interrupted it are over. */
+		walk->waiting &= (1U << context) - 1;
+		if (LIKELY(!walk->peeking && entry.kind->buffer == walk->ring->buffer))
+			decode_event(walk, &entry, context, swap);
+	}
+	if (page.damaged || skipped)
+		walk->waiting = 0;
+}
+
+static struct error *decode_block(struct walk *walk, size_t index)
+{
+	struct decoder *decoder = walk->decoder;
+	struct cursor pages;
+	struct page page;
+
+	TRY(tracedat_read_block(walk->file, walk->ring, index, &decoder->window, &decoder->unpacker,
+				&pages));
+	if (pages.overrun)
+		walk->waiting = 0;
+	while ((!walk->peeking || walk->waiting) &&
+	       page_open(walk->file, walk->ring, &pages, &page)) {
+		if (pages.swap)
+			decode_page(walk, page, true);
+		else
+			decode_page(walk, page, false);
+	}
+	return NULL;
+}
+
+static bool any_waiter_can_have_stack(const struct walk *walk)
+{
+	const struct recording_facts *facts = &walk->file->recording->facts;
+
+	for (unsigned context = 0; context < CONTEXTS; context++)
+		if (walk->waiting >> context & 1 &&
+		    facts->types.items[walk->decoder->events.items[walk->waiters[context]].type]
+			    .has_stacks)
+			return true;
+	return false;
+}
+
+struct error *tracedat_decode(const struct recording *recording, const struct chunk *chunk,
+			      struct decoder *decoder)
+{
+	const struct tracedat *file = recording->state;
+	struct walk walk = { file, &file->rings.items[chunk->part], .decoder = decoder };
+	size_t block = (size_t)chunk->start, end = block + chunk->size;
+
+	for (; block < end; block++)
+		TRY(decode_block(&walk, block));
+	walk.peeking = true;
+	end = (size_t)min_u64(end + BLOCKS_TO_PEEK, walk.ring->end_block);
+	for (; block < end && any_waiter_can_have_stack(&walk); block++)
+		TRY(decode_block(&walk, block));
+	return NULL;
+}

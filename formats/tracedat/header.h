@@ -1,0 +1,36 @@
+/* What the headers of versions 6 and 7 have in common. */
+#pragma once
+
+#include "formats/tracedat/tracedat.h"
+
+enum option {
+	OPTION_DONE = 0,
+	OPTION_DATE = 1,
+	OPTION_CPUSTAT = 2,
+	OPTION_BUFFER = 3,
+	OPTION_TRACECLOCK = 4,
+	OPTION_UNAME = 5,
+	OPTION_CPUCOUNT = 8,
+	OPTION_VERSION = 9,
+	OPTION_TSC2NSEC = 14,
+	OPTION_HEADER_INFO = 16,
+	OPTION_FTRACE_EVENTS = 17,
+	OPTION_EVENT_FORMATS = 18,
+	OPTION_KALLSYMS = 19,
+	OPTION_CMDLINES = 21,
+	OPTION_BUFFER_TEXT = 22,
+};
+
+/* The scanner stands behind the preamble, and is the caller's to finish. */
+MUST_CHECK struct error *tracedat_read_v6(struct tracedat *file, struct scanner *scanner);
+MUST_CHECK struct error *tracedat_read_v7(struct tracedat *file, struct scanner *scanner);
+
+MUST_CHECK struct error *tracedat_add_buffer(struct tracedat *file, struct buffer buffer);
+/* To the last buffer. */
+MUST_CHECK struct error *tracedat_add_ring(struct tracedat *file, uint32_t cpu, uint64_t offset,
+					   uint64_t size);
+MUST_CHECK struct error *tracedat_is_latency_text(const struct tracedat *file);
+
+/* Unpacks a compressed section into the unpacker's block. Any thread may. */
+MUST_CHECK struct error *tracedat_unpack(const struct tracedat *file, struct stored section,
+					 struct unpacker *unpacker);

@@ -1,0 +1,67 @@
+#include "formats/tracedat/tracedat.h"
+
+static bool is_ftrace(const struct tracepoint *tracepoint, const char *name)
+{
+	return text_equal(tracepoint->system, "ftrace") && text_equal(tracepoint->name, name);
+}
+
+static struct error *describe_stack(const struct tracepoint *tracepoint, struct record_kind *kind)
+{
+	struct fields fields;
+	struct error *error = fields_parse(tracepoint, &fields);
+
+	kind->frames = fields_array(&fields, "caller");
+	if (!kind->frames.form) /* old kernels declare a single one */
+		kind->frames = fields_number(&fields, "caller");
+	kind->depth = fields_number(&fields, "size");
+	kind->payload.least_size = (size_t)max_u64(
+		kind->payload.least_size, max_u64(kind->frames.offset, field_end(kind->depth)));
+	fields_free(&fields);
+	return error;
+}
+
+static struct error *describe(struct tracedat *file, const struct tracepoint *tracepoint,
+			      struct record_kind *kind)
+{
+	struct recording_facts *facts = &file->recording->facts;
+
+	kind->payload = file->undescribed.payload;
+	if (is_ftrace(tracepoint, "kernel_stack") || is_ftrace(tracepoint, "user_stack")) {
+		kind->role = is_ftrace(tracepoint, "user_stack") ? USER_STACK : KERNEL_STACK;
+		return describe_stack(tracepoint, kind);
+	}
+	if (payload_is_understood(tracepoint))
+		TRY(payload_describe(tracepoint, &kind->payload));
+	kind->role = AN_EVENT;
+	kind->names_tasks = kind->payload.tasks[0].comm.form || kind->payload.child.form;
+	kind->type = (uint16_t)facts->types.count;
+	vec_push(&facts->types, { .name = tracepoint->name,
+				  .system = tracepoint->system,
+				  .kind = kind->payload.kind,
+				  .enabled = !text_equal(tracepoint->system, "ftrace") });
+	return NULL;
+}
+
+/* All tracepoints of a kernel start alike, which saves parsing thousands of them. */
+static struct error *describe_all(struct tracedat *file)
+{
+	const struct tracepoints *tracepoints = &file->recording->tracepoints;
+	struct payload_layout first;
+
+	if (!tracepoints->all.count)
+		return error_hint(error_new("has no descriptions of tracepoints"),
+				  "Add --formats-from FILE, where FILE is another recording of "
+				  "these events from the same boot.");
+	TRY(payload_describe(tracepoints->all.items[0], &first));
+	file->undescribed.payload = payload_common_part(&first);
+	vec_each(tracepoint, &tracepoints->all) {
+		vec_extend(&file->kinds, (size_t)(*tracepoint)->id + 1);
+		TRY(describe(file, *tracepoint, &file->kinds.items[(*tracepoint)->id]));
+	}
+	return NULL;
+}
+
+struct error *tracedat_list_kinds(struct tracedat *file)
+{
+	return error_wrap(describe_all(file), "%s", file->recording->source.path);
+}

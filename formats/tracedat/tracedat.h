@@ -1,0 +1,101 @@
+/* The state of an open trace.dat, and the steps that open it. */
+#pragma once
+
+#include "formats/container.h"
+#include "formats/payload.h"
+
+enum {
+	MOST_BUFFERS = 256,
+	LARGEST_PAGE = 16 << 20,
+	LARGEST_BLOCK = 64 << 20,
+};
+
+/* Whole pages of one ring, stored in one piece. */
+struct block {
+	uint64_t offset;
+	uint32_t stored_size, size;
+};
+
+/* What one CPU wrote into one buffer. */
+struct ring {
+	uint16_t buffer, cpu;
+	uint64_t offset, size;
+	size_t end_block;     /* its blocks end here in the list of all */
+	bool cut_short;	      /* pages are missing at its end */
+	uint64_t overwritten; /* events, as the kernel's statistics give them */
+	uint64_t dropped;
+};
+
+/* The top-level buffer of tracefs, or an instance. */
+struct buffer {
+	const char *name, *clock; /* the clock may be NULL */
+	uint32_t page_size;
+	bool compressed;
+};
+
+/* What the records of one tracepoint are to us. */
+struct record_kind {
+	enum {
+		UNDESCRIBED,
+		AN_EVENT,
+		KERNEL_STACK,
+		USER_STACK
+	} role;
+	uint16_t type;	 /* of an event: its index in the facts */
+	uint16_t buffer; /* of an event: the one buffer that it is taken from */
+	bool names_tasks;
+	struct payload_layout payload;
+	struct field frames, depth; /* of a stack */
+};
+
+/* Where some metadata lies: plainly in the file, or in a compressed section. */
+struct stored {
+	uint64_t offset, size;
+	bool compressed;
+};
+
+struct tracedat {
+	struct recording *recording;
+	bool swap;
+	enum codec codec;
+	unsigned version, long_size;
+	uint32_t page_size;
+	const char *clock;	    /* of buffers that name none */
+	uint32_t multiplier, shift; /* from cycles to nanoseconds, if the multiplier is not 0 */
+	struct stored kallsyms;
+
+	VEC(struct buffer) buffers;
+	VEC(struct ring) rings; /* buffer by buffer */
+	VEC(struct block) blocks;
+	VEC(const char *) statistics; /* the texts of the CPUSTAT options */
+
+	VEC(struct record_kind) kinds; /* by the id of the tracepoint */
+	struct record_kind undescribed;
+};
+
+/* header.c: reads all but the pages, and lists the buffers and their rings. */
+MUST_CHECK struct error *tracedat_read_header(struct tracedat *file);
+
+/* options.c: the facts in options that both versions share. Others are ignored. */
+void tracedat_read_option(struct tracedat *file, unsigned option, struct cursor bytes);
+/* The name in brackets among those of all clocks, or the only name; or NULL. */
+const char *tracedat_active_clock(struct tracedat *file, struct cursor text);
+void tracedat_read_task_names(struct tracedat *file, struct cursor text);
+void tracedat_apply_statistics(struct tracedat *file);
+
+/* blocks.c: finds the blocks of every ring, and adds chunks whose times are not yet known. */
+MUST_CHECK struct error *tracedat_list_blocks(struct tracedat *file);
+/* The pages, valid until the next use of the window or the unpacker; none if they are damaged. */
+MUST_CHECK struct error *tracedat_read_block(const struct tracedat *file, const struct ring *ring,
+					     size_t index, struct window *window,
+					     struct unpacker *unpacker, struct cursor *pages);
+
+/* kinds.c: fills in `kinds`, and the event types of the facts. */
+MUST_CHECK struct error *tracedat_list_kinds(struct tracedat *file);
+
+/* survey.c: reads all pages once, for the times of the chunks and the facts. */
+MUST_CHECK struct error *tracedat_survey(struct tracedat *file);
+
+/* decode.c. A chunk is `size` blocks from number `start` on, and its part is its ring. */
+MUST_CHECK struct error *tracedat_decode(const struct recording *recording,
+					 const struct chunk *chunk, struct decoder *decoder);
