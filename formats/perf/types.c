@@ -31,11 +31,13 @@ static bool is_undescribed(const struct attr *attr)
 	return attr->type == ATTR_TRACEPOINT && !attr->tracepoint;
 }
 
-/* Where the recording names it, a tracepoint that we would only count needs no description. */
-static bool needs_description(const struct attr *attr)
+/* A tracepoint that we would only count needs no description. simpleperf often gives none. */
+static bool needs_description(const struct attr *attr, bool truncated)
 {
-	return is_undescribed(attr) && (!attr->name || text_starts_with(attr->name, "lock:") ||
-					strstr(attr->name, "futex"));
+	if (!is_undescribed(attr))
+		return false;
+	return attr->name ? text_starts_with(attr->name, "lock:") || strstr(attr->name, "futex")
+			  : truncated;
 }
 
 static struct error *missing_format(const struct recording *recording, const struct attr *attr)
@@ -64,8 +66,12 @@ struct error *perf_check_formats(struct perf *perf)
 	vec_each(attr, &perf->attrs.all) {
 		const struct tracepoint *tracepoint = (*attr)->tracepoint;
 
-		if (needs_description(*attr))
+		if (needs_description(*attr, perf->recording->facts.truncated))
 			return missing_format(perf->recording, *attr);
+		if (is_undescribed(*attr))
+			notes_add(&perf->recording->facts.warnings,
+				  "some tracepoints are not described, and were only counted; "
+				  "--formats-from can supply their descriptions");
 		if (tracepoint && !((*attr)->sample_type & SAMPLE_RAW) &&
 		    text_equal(tracepoint->system, "lock"))
 			return error_hint(error_new("%s: the samples of lock:%s have no payload",
