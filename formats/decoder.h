@@ -7,10 +7,16 @@
 
 enum {
 	MOST_FRAMES = 8192, /* more than a perf record can hold */
-	RECENT_NAMES = 1024
+	RECENT_NAMES = 512
 };
 
 typedef VEC(struct event) event_list;
+
+/* A lock's name as quick.h reads it. A zeroed one matches none. */
+struct recent_name {
+	uint64_t words[4];
+	uint32_t size_plus_one, id;
+};
 
 struct decoder {
 	struct event_request request;
@@ -19,8 +25,7 @@ struct decoder {
 
 	struct window window;
 	struct unpacker unpacker;
-	/* By a hash of the lock's address: comparing a name is cheaper than interning it. */
-	const struct interned *recent_names[RECENT_NAMES];
+	struct recent_name recent_names[RECENT_NAMES];
 	/* The stack that is being put together, with room for a marker and its word. */
 	size_t depth;
 	uint64_t frames[MOST_FRAMES + 2];

@@ -46,15 +46,13 @@ static ALWAYS_INLINE bool payload_fits(const struct payload_layout *layout, cons
 	return name.offset + name.size <= size;
 }
 
-static ALWAYS_INLINE enum context payload_context(const struct payload_layout *layout,
-						  const uint8_t *payload)
+static ALWAYS_INLINE enum context context_of_flags(uint8_t flags)
 {
 	enum {
 		IN_HARDIRQ = 0x08,
 		IN_SOFTIRQ = 0x10,
 		IN_NMI = 0x40
 	};
-	uint8_t flags = payload[layout->flags.offset];
 
 	if (LIKELY(!(flags & (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI))))
 		return CONTEXT_TASK;
@@ -63,23 +61,16 @@ static ALWAYS_INLINE enum context payload_context(const struct payload_layout *l
 	return flags & IN_HARDIRQ ? CONTEXT_HARDIRQ : CONTEXT_SOFTIRQ;
 }
 
+static ALWAYS_INLINE enum context payload_context(const struct payload_layout *layout,
+						  const uint8_t *payload)
+{
+	return context_of_flags(payload[layout->flags.offset]);
+}
+
 static ALWAYS_INLINE uint32_t payload_tid(const struct payload_layout *layout,
 					  const uint8_t *payload, bool swap)
 {
 	return load_u32(payload + layout->pid.offset, swap);
-}
-
-/* `size` counts the NUL, if the name has one. */
-static ALWAYS_INLINE uint32_t payload_lock_name(struct decoder *decoder, uint64_t address,
-						const uint8_t *name, size_t size)
-{
-	const struct interned **recent =
-		&decoder->recent_names[hash_pair(address, size) % RECENT_NAMES];
-
-	if (UNLIKELY(!*recent || (*recent)->size + 1 != size ||
-		     memcmp((*recent)->bytes, name, size) != 0))
-		*recent = intern(decoder->names, name, strnlen((const char *)name, size));
-	return (*recent)->id;
 }
 
 /* A task that was preempted has a bit set above those of the sleeping states. */
@@ -105,8 +96,7 @@ static ALWAYS_INLINE void payload_decode(const struct payload_layout *layout,
 	if (layout->name.form) {
 		struct extent name = field_extent(layout->name, payload, swap);
 
-		event->name = payload_lock_name(decoder, event->address, payload + name.offset,
-						name.size);
+		event->name = intern_padded(decoder->names, payload + name.offset, name.size);
 	} else {
 		event->other_tid = (uint32_t)field_number(layout->other_tid, payload, swap);
 		if (layout->kind == EVENT_SCHED_SWITCH)

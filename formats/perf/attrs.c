@@ -139,7 +139,42 @@ static struct error *describe_payload(struct attr *attr, const struct tracepoint
 	return NULL;
 }
 
-struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints)
+static bool can_be_usual(const struct attr *attr)
+{
+	const uint64_t needed = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU | SAMPLE_RAW;
+
+	return attr->quick.usable && (attr->sample_type & (needed | SAMPLE_READ)) == needed;
+}
+
+static void find_usual_layout(struct attrs *attrs)
+{
+	struct usual_layout *usual = &attrs->usual;
+	const struct attr *model = NULL;
+
+	vec_free(&usual->attrs);
+	vec_each(attr, &attrs->all)
+		if (!model && can_be_usual(*attr))
+			model = *attr;
+	if (!model)
+		return;
+	*usual = (struct usual_layout){ .at = model->sample,
+					.has_chain = model->sample_type & SAMPLE_CALLCHAIN,
+					.has_cgroup = model->sample_type & SAMPLE_CGROUP,
+					.lowest_id = attrs->lowest_id,
+					.id_mask = attrs->sample_id_at ? UINT64_MAX : 0 };
+	if (!attrs->sample_id_at) {
+		vec_push(&usual->attrs, model);
+		return;
+	}
+	vec_each(attr, &attrs->dense) {
+		bool alike =
+			*attr && can_be_usual(*attr) && (*attr)->sample_type == model->sample_type;
+
+		vec_push(&usual->attrs, alike ? *attr : NULL);
+	}
+}
+
+struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints, bool swap)
 {
 	attrs->sample_id_at = attrs->all.count > 1 ? attrs->all.items[0]->sample.id : 0;
 	vec_each(attr, &attrs->all) {
@@ -148,8 +183,10 @@ struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *trace
 			return error_new("its events cannot be told apart: "
 					 "their samples have no id in a common place");
 		TRY(describe_payload(*attr, tracepoints));
+		(*attr)->quick = quick_layout_of(&(*attr)->payload, swap);
 	}
 	index_ids(attrs);
+	find_usual_layout(attrs);
 	return NULL;
 }
 
@@ -159,5 +196,6 @@ void attrs_free(struct attrs *attrs)
 		free(*attr);
 	vec_free(&attrs->all);
 	vec_free(&attrs->dense);
+	vec_free(&attrs->usual.attrs);
 	map_free(&attrs->by_id);
 }

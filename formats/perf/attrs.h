@@ -1,8 +1,8 @@
 /* The events that were recorded (perf calls them attrs), and the layout of their records. */
 #pragma once
 
-#include "formats/payload.h"
 #include "formats/perf/abi.h"
+#include "formats/quick.h"
 
 enum {
 	MOST_ATTRS = 16384,
@@ -28,7 +28,16 @@ struct attr {
 
 	const struct tracepoint *tracepoint; /* or NULL */
 	struct payload_layout payload;	     /* with a least size of 0 if there is none to read */
+	struct quick_layout quick;
 	uint16_t event_type;
+};
+
+/* What the samples of lock events share; see usual.h. */
+struct usual_layout {
+	struct field_places at;
+	bool has_chain, has_cgroup;
+	uint64_t lowest_id, id_mask;	/* the mask is 0 if there is but one attr */
+	VEC(const struct attr *) attrs; /* by id, from the lowest on; NULL for other layouts */
 };
 
 /* A zeroed list is empty. */
@@ -40,12 +49,14 @@ struct attrs {
 	uint8_t sample_id_at; /* 0 if all samples are of the first attr */
 	uint64_t lowest_id;
 	VEC(const struct attr *) dense; /* from the lowest id on; as far as that stays small */
+	struct usual_layout usual;
 };
 
 /* `ids` is an array of 64-bit numbers. */
 MUST_CHECK struct error *attrs_add(struct attrs *attrs, struct cursor attr, struct cursor ids);
 /* Call it once there is an attr, and again after adding more, before any record is read. */
-MUST_CHECK struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints);
+MUST_CHECK struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints,
+				       bool swap);
 void attrs_free(struct attrs *attrs);
 
 static inline bool attr_has_flag(const struct attr *attr, enum attr_flag flag)

@@ -1,5 +1,6 @@
 /* The hot path of perf.data: from the records of a chunk to events. */
 #include "formats/perf/perf.h"
+#include "formats/perf/usual.h"
 
 /* The word behind STACK_USER_STATE is the record's offset, under the number of its part. */
 enum {
@@ -75,15 +76,14 @@ static void add_bare_ip(struct record record, const struct attr *attr, struct de
 	decoder_add_frame(decoder, load_u64(record.bytes + attr->sample.ip, record.swap));
 }
 
-static ALWAYS_INLINE uint32_t decode_stack(const struct perf *perf, struct record record,
-					   const struct sample *sample, uint64_t place,
-					   struct decoder *decoder)
+/* Starts a stack. Returns the words that it took. A record is too small to hold too many. */
+static ALWAYS_INLINE size_t add_kernel_frames(const uint8_t *chain, size_t words, bool swap,
+					      struct decoder *decoder)
 {
 	size_t at = 0, depth = 0;
 
-	/* A record is too small to hold more than MOST_FRAMES. */
-	for (; at < sample->depth; at++) {
-		uint64_t word = load_u64(sample->chain + 8 * at, record.swap);
+	for (; at < words; at++) {
+		uint64_t word = load_u64(chain + 8 * at, swap);
 
 		if (LIKELY(word < CHAIN_LOWEST_MARKER))
 			decoder->frames[depth++] = word;
@@ -91,13 +91,21 @@ static ALWAYS_INLINE uint32_t decode_stack(const struct perf *perf, struct recor
 			break;
 	}
 	decoder->depth = depth;
-	if (UNLIKELY(decoder->request.user_frames && sample->chain))
-		add_user_part(
-			perf, record, *sample,
-			cursor_over(sample->chain + 8 * at, 8 * (sample->depth - at), record.swap),
-			place, decoder);
-	else if (UNLIKELY(!sample->chain))
+	return at;
+}
+
+static uint32_t decode_stack(const struct perf *perf, struct record record,
+			     const struct sample *sample, uint64_t place, struct decoder *decoder)
+{
+	size_t taken = add_kernel_frames(sample->chain, sample->depth, record.swap, decoder);
+
+	if (!sample->chain)
 		add_bare_ip(record, sample->attr, decoder);
+	else if (decoder->request.user_frames)
+		add_user_part(perf, record, *sample,
+			      cursor_over(sample->chain + 8 * taken, 8 * (sample->depth - taken),
+					  record.swap),
+			      place, decoder);
 	return decoder_finish_stack(decoder);
 }
 
@@ -110,9 +118,8 @@ static uint32_t decode_cgroup(const struct perf *perf, const struct attr *attr,
 	return path ? path->id : 0;
 }
 
-static ALWAYS_INLINE void decode_sample(const struct perf *perf, struct record record,
-					const struct sample *sample, uint64_t place,
-					struct decoder *decoder)
+static void decode_sample(const struct perf *perf, struct record record,
+			  const struct sample *sample, uint64_t place, struct decoder *decoder)
 {
 	const struct attr *attr = sample->attr;
 	struct event *event = decoder_add_event(decoder);
@@ -127,7 +134,7 @@ static ALWAYS_INLINE void decode_sample(const struct perf *perf, struct record r
 		.cpu = sample->cpu,
 		.type = attr->event_type,
 	};
-	if (LIKELY(attr->payload.least_size && sample->payload)) {
+	if (attr->payload.least_size && sample->payload) {
 		payload_decode(&attr->payload, sample->payload, record.swap, decoder, event);
 	} else {
 		event->kind = EVENT_OTHER;
@@ -136,59 +143,97 @@ static ALWAYS_INLINE void decode_sample(const struct perf *perf, struct record r
 	}
 	if (decoder_wants_stack(decoder, attr->payload.kind))
 		event->stack = decode_stack(perf, record, sample, place, decoder);
-	if (UNLIKELY(attr->sample_type & SAMPLE_CGROUP))
+	if (attr->sample_type & SAMPLE_CGROUP)
 		event->cgroup = decode_cgroup(perf, attr, record, sample->tail);
 }
 
-/* Those without a time were collected by the survey. */
-static __attribute__((noinline)) void decode_task(const struct perf *perf, struct record record,
-						  struct decoder *decoder)
+/* The survey has collected the tasks' records that have no time. */
+static void decode_record(const struct perf *perf, struct record record, uint64_t place,
+			  struct decoder *decoder)
 {
+	struct sample sample;
 	struct event event;
 
-	if (record_task_event(&perf->attrs, record, decoder->names, &event) && event.time)
-		*decoder_add_event(decoder) = event;
+	if (record.type == RECORD_SAMPLE) {
+		if (sample_read(&perf->attrs, record, &sample) &&
+		    decoder_wants(decoder, sample.attr->payload.kind))
+			decode_sample(perf, record, &sample, place, decoder);
+	} else if (record.type == RECORD_COMM || record.type == RECORD_FORK) {
+		if (record_task_event(&perf->attrs, record, decoder->names, &event) && event.time)
+			*decoder_add_event(decoder) = event;
+	}
 }
 
-/* Returns false if the bytes are not the records that the survey saw. */
-static ALWAYS_INLINE bool decode_records(const struct perf *perf, const struct chunk *chunk,
-					 const uint8_t *bytes, bool swap, struct decoder *decoder)
+/* The hot loop: decodes usual samples, and returns the first record that is something else. */
+static __attribute__((noinline)) const uint8_t *decode_run(const struct perf *perf,
+							   const uint8_t *next, const uint8_t *end,
+							   struct decoder *decoder)
 {
-	const struct attrs attrs = perf->attrs;
-	const uint64_t place = (uint64_t)chunk->part << OFFSET_BITS | chunk->start;
-	const size_t size = chunk->size;
-	size_t at = 0;
+	const struct usual_layout usual = perf->attrs.usual;
+	const uint64_t stack_kinds = usual.has_chain ? decoder->request.stack_kinds : 0;
+	event_list *events = &decoder->events;
 
-	while (size - at >= RECORD_HEADER_SIZE) {
-		struct record record = record_at(bytes + at, swap);
-		struct sample sample;
+	vec_reserve(events, events->count + (size_t)(end - next) / (usual.at.size + 16U) + 1);
 
-		if (UNLIKELY(record.size < RECORD_HEADER_SIZE || record.size > size - at))
-			return false;
-		if (LIKELY(record.type == RECORD_SAMPLE)) {
-			if (sample_read(&attrs, record, &sample) &&
-			    decoder_wants(decoder, sample.attr->payload.kind))
-				decode_sample(perf, record, &sample, place + at, decoder);
-		} else if (record.type == RECORD_COMM || record.type == RECORD_FORK) {
-			decode_task(perf, record, decoder);
+	struct event *event = events->items + events->count;
+	while (end - next >= RECORD_HEADER_SIZE) {
+		struct record record = record_at(next, false);
+		struct usual_sample sample;
+
+		if (UNLIKELY(record.type != RECORD_SAMPLE || record.size > end - next ||
+			     !usual_sample_read(&usual, next, record.size, &sample)))
+			break;
+
+		const struct quick_layout *layout = &sample.attr->quick;
+		if (decoder_wants(decoder, layout->kind)) {
+			event->time = sample.time;
+			event->pid = load_u32(next + usual.at.tid, false);
+			event->cpu = sample.cpu;
+			event->type = sample.attr->event_type;
+			event->stack = event->cgroup = 0;
+			quick_decode(layout, sample.payload, decoder, event);
+			if (stack_kinds >> layout->kind & 1) {
+				add_kernel_frames(usual_chain(&usual, next), sample.depth, false,
+						  decoder);
+				event->stack = decoder_finish_stack(decoder);
+			}
+			event++;
 		}
-		at += record.size;
+		next += record.size;
 	}
-	return at == size;
+	events->count = (size_t)(event - events->items);
+	return next;
+}
+
+static bool can_decode_runs(const struct perf *perf, const struct decoder *decoder)
+{
+	return perf->attrs.usual.attrs.count && !perf->attrs.usual.has_cgroup &&
+	       !decoder->request.user_frames;
 }
 
 struct error *perf_decode(const struct recording *recording, const struct chunk *chunk,
 			  struct decoder *decoder)
 {
 	const struct perf *perf = recording->state;
+	const uint64_t place = (uint64_t)chunk->part << OFFSET_BITS | chunk->start;
+	const bool by_runs = can_decode_runs(perf, decoder);
 	const uint8_t *bytes;
 
 	TRY(source_read(perf->parts.items[chunk->part]->source, &decoder->window, chunk->start,
 			chunk->size, &bytes));
+	for (const uint8_t *next = bytes, *end = bytes + chunk->size; next < end;) {
+		if (by_runs && (next = decode_run(perf, next, end, decoder)) == end)
+			break;
+		if (end - next < RECORD_HEADER_SIZE)
+			return recording_changed(recording);
 
-	bool intact = perf->swap ? decode_records(perf, chunk, bytes, true, decoder)
-				 : decode_records(perf, chunk, bytes, false, decoder);
-	return intact ? NULL : recording_changed(recording);
+		struct record record = record_at(next, perf->swap);
+		if (!record_is_plausible(record) || record.size > end - next)
+			return recording_changed(recording);
+		decode_record(perf, record, place + (uint64_t)(next - bytes), decoder);
+		next += record.size;
+	}
+	return NULL;
 }
 
 static bool read_user_state(const struct perf *perf, struct record record, struct user_state *state)

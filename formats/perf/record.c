@@ -14,6 +14,17 @@ uint64_t record_attachment_size(struct record record)
 	return cursor_left(&body) > 4 ? 0 : size;
 }
 
+/* perf writes all ones, as well as zero, for "no time". */
+static uint64_t time_or_zero(uint64_t time)
+{
+	return time == UINT64_MAX ? 0 : time;
+}
+
+static uint16_t cpu_or_unknown(uint32_t cpu)
+{
+	return cpu < MOST_CPUS ? (uint16_t)cpu : CPU_UNKNOWN;
+}
+
 static const struct attr *attr_of_trailer(const struct attrs *attrs, struct record record)
 {
 	const struct attr *first = attrs->all.items[0];
@@ -43,8 +54,8 @@ struct sideband record_sideband(const struct attrs *attrs, struct record record)
 		sideband.time = time_or_zero(load_u64(end - at->time, record.swap));
 	if (at->tid)
 		sideband.tid = load_u32(end - at->tid + 4, record.swap);
-	if (at->cpu && load_u32(end - at->cpu, record.swap) < MOST_CPUS)
-		sideband.cpu = (uint16_t)load_u32(end - at->cpu, record.swap);
+	if (at->cpu)
+		sideband.cpu = cpu_or_unknown(load_u32(end - at->cpu, record.swap));
 	return sideband;
 }
 
@@ -76,18 +87,57 @@ static size_t words_for(uint64_t fields)
 	return (size_t)__builtin_popcountll(fields);
 }
 
-size_t sample_skip_counters(const struct attr *attr, struct record record, size_t start)
+static void skip_counters(const struct attr *attr, struct cursor *cursor)
 {
+	uint64_t counters = attr->read_format & READ_GROUP ? cursor_u64(cursor) : 1;
+
+	cursor_take(cursor,
+		    8 * words_for(attr->read_format & (READ_TIME_ENABLED | READ_TIME_RUNNING)));
+	cursor_take_array(cursor, counters,
+			  8 + 8 * words_for(attr->read_format & (READ_ID | READ_LOST)));
+}
+
+static const struct attr *attr_of_sample(const struct attrs *attrs, struct record record)
+{
+	if (!attrs->sample_id_at)
+		return attrs->all.items[0];
+	if (record.size < attrs->sample_id_at + 8)
+		return NULL;
+	return attrs_find(attrs, load_u64(record.bytes + attrs->sample_id_at, record.swap));
+}
+
+bool sample_read(const struct attrs *attrs, struct record record, struct sample *sample)
+{
+	const struct attr *attr = attr_of_sample(attrs, record);
 	struct cursor cursor = cursor_over(record.bytes, record.size, record.swap);
 
-	cursor_take(&cursor, start);
+	if (!attr || !cursor_take(&cursor, attr->sample.size))
+		return false;
+	*sample = (struct sample){ .attr = attr, .cpu = CPU_UNKNOWN };
+	if (attr->sample.time)
+		sample->time =
+			time_or_zero(load_u64(record.bytes + attr->sample.time, record.swap));
+	if (attr->sample.cpu)
+		sample->cpu =
+			cpu_or_unknown(load_u32(record.bytes + attr->sample.cpu, record.swap));
+	if (attr->sample_type & SAMPLE_READ)
+		skip_counters(attr, &cursor);
+	if (attr->sample_type & SAMPLE_CALLCHAIN) {
+		uint64_t depth = cursor_u64(&cursor);
 
-	uint64_t counters = attr->read_format & READ_GROUP ? cursor_u64(&cursor) : 1;
-	cursor_take(&cursor,
-		    8 * words_for(attr->read_format & (READ_TIME_ENABLED | READ_TIME_RUNNING)));
-	cursor_take_array(&cursor, counters,
-			  8 + 8 * words_for(attr->read_format & (READ_ID | READ_LOST)));
-	return cursor.overrun ? (size_t)record.size + 1 : cursor.position;
+		sample->chain = cursor_take_array(&cursor, depth, 8);
+		sample->depth = (size_t)depth;
+	}
+	if (attr->sample_type & SAMPLE_RAW) {
+		uint32_t size = cursor_u32(&cursor);
+
+		sample->payload = cursor_take(&cursor, size);
+		if (!sample->payload ||
+		    !payload_fits(&attr->payload, sample->payload, size, record.swap))
+			return false;
+	}
+	sample->tail = cursor.position;
+	return !cursor.overrun;
 }
 
 static void skip_branches(const struct attr *attr, struct cursor *cursor)

@@ -32,12 +32,6 @@ static inline struct cursor record_body(struct record record)
 /* The bytes that follow a record of two types, which its size leaves out. */
 uint64_t record_attachment_size(struct record record);
 
-/* perf writes all ones, as well as zero, for "no time". */
-static ALWAYS_INLINE uint64_t time_or_zero(uint64_t time)
-{
-	return time == UINT64_MAX ? 0 : time;
-}
-
 /* A record of the kernel other than a sample. */
 struct sideband {
 	struct cursor body; /* without the trailer */
@@ -61,65 +55,8 @@ struct sample {
 	size_t tail;  /* where the fields after the payload start */
 };
 
-/* Where the counter values at `start` end; beyond the record if they do not fit. */
-size_t sample_skip_counters(const struct attr *attr, struct record record, size_t start);
-
-static ALWAYS_INLINE bool sample_read_fixed(const struct attrs *attrs, struct record record,
-					    struct sample *sample)
-{
-	const struct attr *attr = attrs->all.items[0];
-
-	if (LIKELY(attrs->sample_id_at)) {
-		if (UNLIKELY(record.size < attrs->sample_id_at + 8))
-			return false;
-		attr = attrs_find(attrs, load_u64(record.bytes + attrs->sample_id_at, record.swap));
-	}
-	if (UNLIKELY(!attr || record.size < attr->sample.size))
-		return false;
-
-	uint32_t cpu = load_u32(record.bytes + attr->sample.cpu, record.swap);
-	uint64_t time = load_u64(record.bytes + attr->sample.time, record.swap);
-	*sample = (struct sample){
-		.attr = attr,
-		.time = attr->sample.time ? time_or_zero(time) : 0,
-		.cpu = attr->sample.cpu && cpu < MOST_CPUS ? (uint16_t)cpu : CPU_UNKNOWN,
-	};
-	return true;
-}
-
 /* Returns false if the sample contradicts its layout. Otherwise its payload fits. */
-static ALWAYS_INLINE bool sample_read(const struct attrs *attrs, struct record record,
-				      struct sample *sample)
-{
-	if (!sample_read_fixed(attrs, record, sample))
-		return false;
-
-	const struct attr *attr = sample->attr;
-	size_t at = attr->sample.size;
-	if (UNLIKELY(attr->sample_type & SAMPLE_READ))
-		at = sample_skip_counters(attr, record, at);
-	if (attr->sample_type & SAMPLE_CALLCHAIN) {
-		uint64_t depth =
-			at + 8 <= record.size ? load_u64(record.bytes + at, record.swap) : 0;
-
-		sample->chain = record.bytes + at + 8;
-		sample->depth = (size_t)min_u64(depth, LARGEST_RECORD);
-		at += 8 + 8 * sample->depth;
-	}
-	if (LIKELY(attr->sample_type & SAMPLE_RAW)) {
-		if (UNLIKELY(at + 4 > record.size))
-			return false;
-
-		size_t size = load_u32(record.bytes + at, record.swap);
-		sample->payload = record.bytes + at + 4;
-		if (UNLIKELY(size > record.size - at - 4 ||
-			     !payload_fits(&attr->payload, sample->payload, size, record.swap)))
-			return false;
-		at += 4 + size;
-	}
-	sample->tail = at;
-	return at <= record.size;
-}
+bool sample_read(const struct attrs *attrs, struct record record, struct sample *sample);
 
 /* The fields after the payload, which few recordings have. Those that do not fit are zero. */
 struct sample_tail {

@@ -1,5 +1,7 @@
 #include "formats/perf/slice.h"
 
+#include "formats/perf/usual.h"
+
 enum {
 	/* A chunk ends early where another CPU's run begins, unless it would be tiny. */
 	SMALLEST_CHUNK = 16 << 10,
@@ -45,15 +47,14 @@ static void keep(struct slice *slice, struct record record, uint64_t offset, uin
 	copies->count += record.size;
 }
 
-static ALWAYS_INLINE void cover(struct chunk *chunk, uint64_t time)
+static void cover(struct chunk *chunk, uint64_t time)
 {
 	chunk->first_time = min_u64(chunk->first_time, time);
 	chunk->last_time = max_u64(chunk->last_time, time);
 }
 
 /* Returns the time of the event that the record will give, or 0. */
-static __attribute__((noinline)) uint64_t survey_other(struct slice *slice, struct record record,
-						       uint64_t offset)
+static uint64_t survey_other(struct slice *slice, struct record record, uint64_t offset)
 {
 	struct sideband sideband = { .cpu = CPU_UNKNOWN };
 
@@ -64,17 +65,17 @@ static __attribute__((noinline)) uint64_t survey_other(struct slice *slice, stru
 	return record.type == RECORD_COMM || record.type == RECORD_FORK ? sideband.time : 0;
 }
 
-static ALWAYS_INLINE void count_sample(struct slice *slice, const struct sample *sample)
+static void count_sample(struct slice *slice, const struct sample *sample)
 {
 	size_t slot = cpu_slot(sample->cpu);
 
 	slice->counts.items[sample->attr->index]++;
-	if (UNLIKELY(!sample->time))
+	if (!sample->time)
 		return;
 	vec_extend(&slice->cpus, slot + 1);
 
 	struct cpu_times *cpu = &slice->cpus.items[slot];
-	if (UNLIKELY(sample->time < cpu->earliest || !cpu->last))
+	if (sample->time < cpu->earliest || !cpu->last)
 		cpu->earliest = sample->time;
 	cpu->last = sample->time;
 	slice->latest_time = max_u64(slice->latest_time, sample->time);
@@ -102,67 +103,101 @@ static void survey_outside_chunk(struct slice *slice, struct record record)
 	}
 }
 
-/*
- * Surveys the records at `bytes` that start within `starts` bytes and end within `size`, as far as
- * they make one chunk. Returns the bytes that it took.
- */
-static ALWAYS_INLINE size_t survey_chunk(struct slice *slice, const uint8_t *bytes, size_t starts,
-					 size_t size, bool swap)
+/* The records that start within `starts` bytes are to be surveyed, if they end within `size`. */
+struct buffer {
+	const uint8_t *bytes;
+	size_t starts, size;
+	size_t at;
+};
+
+static bool next_record(const struct buffer *buffer, bool swap, struct record *record)
 {
-	const struct attrs attrs = slice->perf->attrs;
-	struct chunk chunk = { .first_time = UINT64_MAX, .start = slice->end, .part = slice->part };
-	size_t at = 0;
+	if (buffer->at >= buffer->starts || buffer->size - buffer->at < RECORD_HEADER_SIZE)
+		return false;
+	*record = record_at(buffer->bytes + buffer->at, swap);
+	return record_is_plausible(*record) && record->size <= buffer->size - buffer->at;
+}
 
-	while (at < starts && size - at >= RECORD_HEADER_SIZE) {
-		struct record record = record_at(bytes + at, swap);
-		struct sample sample;
+/*
+ * The hot loop: takes the usual samples that follow one which has been counted, for as long as they
+ * are of its CPU and not earlier. These need little bookkeeping.
+ */
+static __attribute__((noinline)) void survey_run(struct slice *slice, struct buffer *buffer,
+						 const struct sample *first, struct chunk *chunk)
+{
+	const struct usual_layout usual = slice->perf->attrs.usual;
+	const uint8_t *next = buffer->bytes + buffer->at, *end = buffer->bytes + buffer->size;
+	const uint8_t *stop =
+		buffer->bytes + min_u64(buffer->starts, buffer->size - RECORD_HEADER_SIZE);
+	const uint16_t cpu = first->cpu;
+	uint64_t *counts = slice->counts.items, time = first->time;
 
-		if (UNLIKELY(!record_is_plausible(record) || record.size > size - at))
+	while (next < stop) {
+		struct record record = record_at(next, false);
+		struct usual_sample sample;
+
+		if (UNLIKELY(record.type != RECORD_SAMPLE || record.size > end - next ||
+			     !usual_sample_read(&usual, next, record.size, &sample) ||
+			     sample.cpu != cpu || sample.time < time))
 			break;
-		if (UNLIKELY(record.type != RECORD_SAMPLE)) {
-			if (ends_chunk(record.type))
-				break;
+		counts[sample.attr->index]++;
+		time = sample.time;
+		next += record.size;
+	}
+	buffer->at = (size_t)(next - buffer->bytes);
+	slice->cpus.items[cpu_slot(cpu)].last = time;
+	slice->latest_time = max_u64(slice->latest_time, time);
+	cover(chunk, time);
+}
 
-			uint64_t time = survey_other(slice, record, chunk.start + at);
+/* Takes the records that make one chunk. Returns whether there were any. */
+static bool survey_chunk(struct slice *slice, struct buffer *buffer)
+{
+	struct chunk chunk = { .first_time = UINT64_MAX, .start = slice->end, .part = slice->part };
+	const size_t start = buffer->at;
+	struct record record;
+	struct sample sample;
+
+	while (next_record(buffer, slice->perf->swap, &record) && !ends_chunk(record.type)) {
+		size_t taken = buffer->at - start;
+		bool is_sample = record.type == RECORD_SAMPLE;
+
+		if (!is_sample) {
+			uint64_t time = survey_other(slice, record, chunk.start + taken);
+
 			if (time)
 				cover(&chunk, time);
-		} else if (UNLIKELY(!sample_read(&attrs, record, &sample))) {
+		} else if (!sample_read(&slice->perf->attrs, record, &sample)) {
 			slice->bad_records++;
-		} else if (UNLIKELY(sample.time < chunk.first_time && at >= SMALLEST_CHUNK)) {
+			is_sample = false;
+		} else if (sample.time < chunk.first_time && taken >= SMALLEST_CHUNK) {
 			break;
 		} else {
 			cover(&chunk, sample.time);
 			count_sample(slice, &sample);
 		}
-		at += record.size;
+		buffer->at += record.size;
+		if (is_sample && sample.time && sample.attr->quick.usable)
+			survey_run(slice, buffer, &sample, &chunk);
 	}
-	chunk.size = (uint32_t)at;
+	chunk.size = (uint32_t)(buffer->at - start);
 	if (chunk.first_time != UINT64_MAX)
 		vec_push(&slice->chunks, chunk);
-	slice->end += at;
-	return at;
+	slice->end += chunk.size;
+	return chunk.size;
 }
 
 /* Advances, or gets stuck: the buffer holds any whole record that starts at its first byte. */
 static void survey_buffer(struct slice *slice, const uint8_t *bytes, size_t size)
 {
 	const uint64_t start = slice->end;
-	size_t starts = (size_t)min_u64(size, slice->to - start);
+	struct buffer buffer = { bytes, (size_t)min_u64(size, slice->to - start), size, 0 };
+	struct record record;
 
-	for (size_t at = 0, taken = 1; taken; at += taken)
-		taken = slice->perf->swap
-				? survey_chunk(slice, bytes + at, starts - min_u64(at, starts),
-					       size - at, true)
-				: survey_chunk(slice, bytes + at, starts - min_u64(at, starts),
-					       size - at, false);
-
-	size_t at = (size_t)(slice->end - start);
-	if (at < starts && size - at >= RECORD_HEADER_SIZE) {
-		struct record record = record_at(bytes + at, slice->perf->swap);
-
-		if (record_is_plausible(record) && record.size <= size - at)
-			survey_outside_chunk(slice, record);
-	}
+	while (survey_chunk(slice, &buffer))
+		continue;
+	if (next_record(&buffer, slice->perf->swap, &record))
+		survey_outside_chunk(slice, record);
 	slice->stuck = slice->stuck || slice->end == start;
 }
 

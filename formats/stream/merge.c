@@ -15,6 +15,7 @@ enum {
 
 struct run {
 	const struct event *next;
+	uint64_t second_key; /* of the event after `next`: loading it early keeps the loop short */
 	const struct chunk *chunk;
 	event_list events;
 };
@@ -57,7 +58,8 @@ static size_t merge_batch(struct event_stream *stream)
 
 		stream->batch[count] = *event;
 		__builtin_prefetch(event + PREFETCHED_EVENTS);
-		winner = key_of(event[1].time, base, run_bits, run);
+		winner = runs[run].second_key;
+		runs[run].second_key = key_of(event[2].time, base, run_bits, run);
 		for (uint64_t node = (leaves + run) / 2; node; node /= 2) {
 			uint64_t rival = tree[node];
 
@@ -75,11 +77,14 @@ static uint64_t play(struct event_stream *stream, uint64_t node)
 	uint64_t leaves = BIT(stream->run_bits);
 
 	if (node >= leaves) {
-		uint64_t run = node - leaves;
+		uint64_t number = node - leaves;
 
-		return run < stream->runs.count ? key_of(stream->runs.items[run].next->time,
-							 stream->base, stream->run_bits, run)
-						: UINT64_MAX;
+		if (number >= stream->runs.count)
+			return UINT64_MAX;
+
+		struct run *run = &stream->runs.items[number];
+		run->second_key = key_of(run->next[1].time, stream->base, stream->run_bits, number);
+		return key_of(run->next->time, stream->base, stream->run_bits, number);
 	}
 
 	uint64_t left = play(stream, 2 * node), right = play(stream, 2 * node + 1);

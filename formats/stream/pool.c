@@ -49,8 +49,8 @@ static struct error *decode(struct worker *worker, const struct chunk *chunk)
 	if (events->count && (events->items[0].time < chunk->first_time ||
 			      vec_last(events)->time > chunk->last_time))
 		return recording_changed(recording);
-	vec_reserve(events, events->count + 1);
-	events->items[events->count].time = UINT64_MAX;
+	vec_reserve(events, events->count + 2);
+	events->items[events->count].time = events->items[events->count + 1].time = UINT64_MAX;
 	return NULL;
 }
 

@@ -14,7 +14,7 @@ void pool_destroy(struct pool *pool);
 
 /* The chunk that pool_take() gives next, or NULL. They come by first time, then by file order. */
 const struct chunk *pool_next_chunk(const struct pool *pool);
-/* That chunk's events, sorted, with one more behind the last whose time is UINT64_MAX. */
+/* That chunk's events, sorted, with two more behind the last whose time is UINT64_MAX. */
 MUST_CHECK struct error *pool_take(struct pool *pool, event_list *events);
 /* Returns the memory of events that were taken. */
 void pool_recycle(struct pool *pool, event_list events);

@@ -94,7 +94,10 @@ static ALWAYS_INLINE void decode_event(struct walk *walk, const struct entry *en
 				 .pid = PID_UNKNOWN,
 				 .cpu = walk->ring->cpu,
 				 .type = kind->type };
-	payload_decode(&kind->payload, entry->payload, swap, decoder, event);
+	if (LIKELY(kind->quick.usable))
+		quick_decode(&kind->quick, entry->payload, decoder, event);
+	else
+		payload_decode(&kind->payload, entry->payload, swap, decoder, event);
 }
 
 static ALWAYS_INLINE void decode_page(struct walk *walk, struct page page, bool swap)

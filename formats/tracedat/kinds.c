@@ -33,6 +33,7 @@ static struct error *describe(struct tracedat *file, const struct tracepoint *tr
 	if (payload_is_understood(tracepoint))
 		TRY(payload_describe(tracepoint, &kind->payload));
 	kind->role = AN_EVENT;
+	kind->quick = quick_layout_of(&kind->payload, file->swap);
 	kind->names_tasks = kind->payload.tasks[0].comm.form || kind->payload.child.form;
 	kind->type = (uint16_t)facts->types.count;
 	vec_push(&facts->types, { .name = tracepoint->name,

@@ -86,8 +86,11 @@ static ALWAYS_INLINE bool page_next(const struct tracedat *file, struct page *pa
 
 		entry->kind = id < file->kinds.count ? &file->kinds.items[id] : &file->undescribed;
 		entry->time = page_time(file, page);
-		if (LIKELY(entry->kind->role != UNDESCRIBED &&
-			   payload_fits(&entry->kind->payload, entry->payload, entry->size, swap)))
+		if (LIKELY(entry->kind->quick.usable)
+			    ? quick_fits(&entry->kind->quick, entry->payload, entry->size)
+			    : entry->kind->role != UNDESCRIBED &&
+				      payload_fits(&entry->kind->payload, entry->payload,
+						   entry->size, swap))
 			return true;
 		++*bad_records;
 	}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/container.h"
-#include "formats/payload.h"
+#include "formats/quick.h"
 
 enum {
 	MOST_BUFFERS = 256,
@@ -45,6 +45,7 @@ struct record_kind {
 	uint16_t buffer; /* of an event: the one buffer that it is taken from */
 	bool names_tasks;
 	struct payload_layout payload;
+	struct quick_layout quick;
 	struct field frames, depth; /* of a stack */
 };
 

@@ -68,7 +68,8 @@ def tracepoint(time: int, name: str, fields: Mapping[str, int | str] | None = No
 
 def _lockdep(event: str, time: int, lock: int, name: str, where: Mapping[str, Any],
              first: Mapping[str, int] | None = None) -> Tracepoint:
-    fields = {**(first or {}), "__data_loc char[] name": name, "void * lockdep_addr": lock}
+    fields: dict[str, int | str] = {
+        **(first or {}), "__data_loc char[] name": name, "void * lockdep_addr": lock}
     return tracepoint(time, f"lock:{event}", fields, **where)
 
 

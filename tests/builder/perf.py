@@ -68,7 +68,8 @@ class Writer:
         if not self.options.compressed:
             return data
         stream = zstd_frame(data, close=False)
-        pieces = [stream[at:at + COMPRESSED_PIECE] for at in range(0, len(stream), COMPRESSED_PIECE)]
+        pieces = [stream[at:at + COMPRESSED_PIECE]
+                  for at in range(0, len(stream), COMPRESSED_PIECE)]
         return b"".join(
             (self.encoder.record(81, piece) if self.options.compressed == 1
              else self.encoder.record(83, padded(self.host.sized("Q", piece), 8)))
@@ -101,7 +102,8 @@ class Writer:
     def file(self, data: bytes) -> bytes:
         pack, features, attrs = self.host.pack, self.features(), self.attrs()
         ids = b"".join(pack("Q", n + 1) for n in range(len(attrs)))
-        entries = b"".join(attr + pack("QQ", HEADER_SIZE + 8 * n, 8) for n, attr in enumerate(attrs))
+        entries = b"".join(attr + pack("QQ", HEADER_SIZE + 8 * n, 8)
+                           for n, attr in enumerate(attrs))
         data_at = HEADER_SIZE + len(ids) + len(entries)
         header = self.magic + pack(
             "8Q", HEADER_SIZE, ATTR_SIZE + 16, HEADER_SIZE + len(ids), len(entries), data_at,

@@ -1,0 +1,55 @@
+/*
+ * The short way through samples of lock events, which all have one layout in a usual recording.
+ * Whatever it turns down takes the long way of record.h, which gives the same for those it takes.
+ */
+#pragma once
+
+#include "formats/perf/record.h"
+
+struct usual_sample {
+	const struct attr *attr;
+	const uint8_t *payload;
+	size_t depth; /* of the call chain */
+	uint64_t time;
+	uint16_t cpu;
+};
+
+/* `record` has `size` bytes, and is a sample. A usual one has a time and a CPU. */
+static ALWAYS_INLINE bool usual_sample_read(const struct usual_layout *usual, const uint8_t *record,
+					    size_t size, struct usual_sample *sample)
+{
+	size_t at = usual->at.size;
+
+	if (UNLIKELY(size < at + 16))
+		return false;
+
+	uint64_t index =
+		(load_u64(record + usual->at.id, false) - usual->lowest_id) & usual->id_mask;
+	if (UNLIKELY(index >= usual->attrs.count || !usual->attrs.items[index]))
+		return false;
+	sample->attr = usual->attrs.items[index];
+	sample->depth = 0;
+	if (usual->has_chain) {
+		uint64_t depth = load_u64(record + at, false);
+
+		if (UNLIKELY(depth > (size - at - 16) / 8))
+			return false;
+		sample->depth = (size_t)depth;
+		at += 8 + 8 * sample->depth;
+	}
+
+	uint32_t payload_size = load_u32(record + at, false);
+	uint32_t cpu = load_u32(record + usual->at.cpu, false);
+	sample->payload = record + at + 4;
+	sample->time = load_u64(record + usual->at.time, false);
+	sample->cpu = (uint16_t)cpu;
+	return LIKELY(payload_size <= size - at - 4 && cpu < MOST_CPUS &&
+		      sample->time - 1 < UINT64_MAX - 1 &&
+		      quick_fits(&sample->attr->quick, sample->payload, payload_size));
+}
+
+static ALWAYS_INLINE const uint8_t *usual_chain(const struct usual_layout *usual,
+						const uint8_t *record)
+{
+	return record + usual->at.size + 8;
+}
