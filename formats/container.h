@@ -26,8 +26,7 @@ typedef VEC(struct chunk) chunk_list;
 
 struct container {
 	const char *format;
-	/* Sets `state` before it can fail. With `formats_only`, stops once `tracepoints` is read.
-	 */
+	/* Sets `state` before it can fail. */
 	struct error *(*open)(struct recording *recording);
 	/* Adds the chunk's events to the decoder's. */
 	struct error *(*decode)(const struct recording *recording, const struct chunk *chunk,
@@ -42,7 +41,6 @@ extern const struct container perf_container, tracedat_container;
 struct recording {
 	struct recording_facts facts;
 	struct recording_options options;
-	bool formats_only;
 	struct arena arena;   /* for the strings of the facts */
 	struct source source; /* without its wrappers; of a perf directory, the file `data` */
 	const char *folder;   /* a perf directory, or NULL */
@@ -50,8 +48,10 @@ struct recording {
 	const struct container *container;
 	void *state;
 	struct tracepoints tracepoints;
-	chunk_list chunks;  /* in the order of the file */
-	event_list untimed; /* EVENT_COMM and EVENT_FORK from before the recording began */
+	uint64_t lender_anchor; /* the kernel's place in the recording that lent descriptions, or 0
+				 */
+	chunk_list chunks;	/* in the order of the file */
+	event_list untimed;	/* EVENT_COMM and EVENT_FORK from before the recording began */
 };
 
 /* Adds the descriptions that --formats-from names, if it was given. */
@@ -60,7 +60,5 @@ MUST_CHECK struct error *recording_borrow_formats(struct recording *recording);
 void recording_add_variant(struct recording *recording, const char *variant);
 /* Marks the recording as truncated, and says why in a warning. */
 PRINTF_LIKE(2, 3) void recording_truncate(struct recording *recording, const char *format, ...);
-void recording_report_progress(const struct recording *recording, const char *stage, uint64_t done,
-			       uint64_t total);
 /* The error for bytes that are not what the survey saw there. */
 MUST_CHECK struct error *recording_changed(const struct recording *recording);

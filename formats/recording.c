@@ -52,7 +52,7 @@ static struct error *remove_wrapper(struct recording *recording, enum content co
 	bool cut_short = false;
 
 	TRY(wrapper_remove(&recording->source, is_gzip ? CODEC_ZLIB : CODEC_ZSTD,
-			   recording->facts.size, recording->options.jobs, &cut_short));
+			   recording->facts.size, &recording->options, &cut_short));
 	if (cut_short && !recording->source.size)
 		return error_at(recording->source.path, recording->facts.size,
 				"the compressed file is cut short before its first data");
@@ -93,6 +93,10 @@ static struct error *open_container(struct recording *recording)
 	TRY(recording->container->open(recording));
 	if (*wrappers)
 		recording_add_variant(recording, wrappers);
+	if (recording->lender_anchor && facts->machine.anchor_address &&
+	    recording->lender_anchor != facts->machine.anchor_address)
+		notes_add(&facts->warnings, "--formats-from names a recording of another boot, "
+					    "whose tracepoints may be numbered differently");
 	if (facts->bad_records)
 		notes_add(&facts->warnings, "skipped %s damaged record%s",
 			  format_count(facts->bad_records).text, plural(facts->bad_records));
@@ -167,7 +171,6 @@ static struct error *read_formats(struct recording *lender)
 
 	if (is_folder(path) && !is_perf_folder(path))
 		return tracepoints_read_folder(&lender->tracepoints, path);
-	lender->formats_only = true;
 	TRY(open_container(lender));
 	return lender->tracepoints.all.count
 		       ? NULL
@@ -187,6 +190,7 @@ struct error *recording_borrow_formats(struct recording *recording)
 		tracepoints_add(&recording->tracepoints, *tracepoint);
 	if (!recording->tracepoints.long_size)
 		recording->tracepoints.long_size = lender->tracepoints.long_size;
+	recording->lender_anchor = lender->facts.machine.anchor_address;
 	recording_close(lender);
 	return error_wrap(error, "--formats-from");
 }
@@ -212,15 +216,6 @@ void recording_truncate(struct recording *recording, const char *format, ...)
 	notes_add(&recording->facts.warnings, "%s",
 		  arena_vprintf(&recording->arena, format, arguments));
 	va_end(arguments);
-}
-
-void recording_report_progress(const struct recording *recording, const char *stage, uint64_t done,
-			       uint64_t total)
-{
-	const struct progress *progress = &recording->options.progress;
-
-	if (progress->report)
-		progress->report(progress->context, stage, done, total);
 }
 
 struct error *recording_changed(const struct recording *recording)

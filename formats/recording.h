@@ -74,6 +74,13 @@ struct progress {
 	void *context;
 };
 
+static inline void progress_report(const struct progress *progress, const char *stage,
+				   uint64_t done, uint64_t total)
+{
+	if (progress->report)
+		progress->report(progress->context, stage, done, total);
+}
+
 struct recording_options {
 	const char *formats_from; /* a recording or a tracefs events folder, or NULL */
 	unsigned jobs;

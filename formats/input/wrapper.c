@@ -61,17 +61,20 @@ static void fill_or_drain(void *context, size_t index, UNUSED unsigned job)
 			source_append(&state->spool, state->draining.items, state->draining.count);
 }
 
-static struct error *unwrap(struct unwrapping *state, uint64_t input_size, unsigned jobs)
+static struct error *unwrap(struct unwrapping *state, uint64_t input_size,
+			    const struct recording_options *options)
 {
 	do {
-		parallel_for(state->ended ? 1 : jobs, state->draining.count ? 2 : 1, fill_or_drain,
-			     state);
+		parallel_for(state->ended ? 1 : options->jobs, state->draining.count ? 2 : 1,
+			     fill_or_drain, state);
 		if (state->fill_error) {
 			error_free(state->drain_error);
 			return state->fill_error;
 		}
 		TRY(state->drain_error);
 		TRY(unpack_check_ratio(state->spool.path, input_size, state->spool.size));
+		progress_report(&options->progress, "unpacking", state->packed.position,
+				state->packed.end);
 
 		byte_list drained = state->draining;
 		state->draining = state->filling;
@@ -82,12 +85,12 @@ static struct error *unwrap(struct unwrapping *state, uint64_t input_size, unsig
 }
 
 struct error *wrapper_remove(struct source *source, enum codec codec, uint64_t input_size,
-			     unsigned jobs, bool *cut_short)
+			     const struct recording_options *options, bool *cut_short)
 {
 	struct unwrapping state = { .codec = codec,
 				    .packed = scanner_over(source, 0, source->size, false),
 				    .spool = { .path = source->path } };
-	struct error *error = unwrap(&state, input_size, jobs);
+	struct error *error = unwrap(&state, input_size, options);
 
 	*cut_short = !state.unpacker.at_frame_end;
 	error = scanner_close(&state.packed, error);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "formats/input/unpack.h"
+#include "formats/recording.h"
 
 /*
  * Replaces the source with what it unpacks to. If the wrapper ends early, that is as much as it
  * gave, and `cut_short` is set. `input_size` is that of the outermost file.
  */
 MUST_CHECK struct error *wrapper_remove(struct source *source, enum codec codec,
-					uint64_t input_size, unsigned jobs, bool *cut_short);
+					uint64_t input_size,
+					const struct recording_options *options, bool *cut_short);

@@ -15,7 +15,7 @@ struct unpacking {
 	struct scanner packed;
 	struct unpacker unpacker;
 	byte_list pending; /* unpacked, and not yet in the spool */
-	struct source spool;
+	struct source *spool;
 	const char *damage;
 };
 
@@ -34,11 +34,11 @@ static struct error *pass_on_records(struct unpacking *state)
 			break;
 		whole += record.size;
 	}
-	TRY(source_append(&state->spool, pending->items, whole));
+	TRY(source_append(state->spool, pending->items, whole));
 	pending->count -= whole;
 	memmove(pending->items, pending->items + whole, pending->count);
-	return unpack_check_ratio(state->spool.path, state->perf->recording->facts.size,
-				  state->spool.size);
+	return unpack_check_ratio(state->spool->path, state->perf->recording->facts.size,
+				  state->spool->size);
 }
 
 static struct error *unpack_record(struct unpacking *state, struct record record)
@@ -69,10 +69,10 @@ static struct error *copy_record(struct unpacking *state, struct record record)
 		scanner_skip(&state->packed, attached);
 		return NULL;
 	}
-	TRY(source_append(&state->spool, record.bytes, record.size));
+	TRY(source_append(state->spool, record.bytes, record.size));
 
 	struct cursor attachment = scanner_take(&state->packed, attached);
-	return source_append(&state->spool, attachment.data, attachment.size);
+	return source_append(state->spool, attachment.data, attachment.size);
 }
 
 static struct error *unpack_records(struct unpacking *state, struct part *part)
@@ -88,6 +88,9 @@ static struct error *unpack_records(struct unpacking *state, struct part *part)
 		if (state->damage || !scanner_ok(&state->packed))
 			break;
 		offset = state->packed.position;
+		if (compressed)
+			progress_report(&state->perf->recording->options.progress, "unpacking",
+					offset, part->end);
 	}
 	if (state->damage)
 		recording_truncate(state->perf->recording,
@@ -107,19 +110,19 @@ struct error *perf_unpack_part(struct perf *perf, struct part *part)
 		.perf = perf,
 		.packed = scanner_over(part->source, part->start, part->end - part->start,
 				       perf->swap),
-		.spool = { .path = part->source->path },
+		.spool = &perf->unpacked,
 	};
+	uint64_t start = perf->unpacked.size;
 
+	perf->unpacked.path = perf->recording->source.path;
 	vec_reserve(&state.pending, UNPACKED_BYTES);
 
 	struct error *error = scanner_close(&state.packed, unpack_records(&state, part));
 	unpacker_free(&state.unpacker);
 	vec_free(&state.pending);
-	part->own = state.spool;
-	part->source = &part->own;
-	part->start = 0;
-	part->end = part->own.size;
-	part->unpacked = true;
+	part->source = &perf->unpacked;
+	part->start = start;
+	part->end = perf->unpacked.size;
 	recording_add_variant(perf->recording, "zstd records");
 	return error;
 }

@@ -35,12 +35,6 @@ static void add_user_frames(const struct perf *perf, struct cursor chain, uint32
 	}
 }
 
-static uint32_t sampled_tid(const struct attr *attr, struct record record)
-{
-	return attr->sample.tid ? load_u32(record.bytes + attr->sample.tid + 4, record.swap)
-				: PID_UNKNOWN;
-}
-
 static bool has_user_state(const struct sample_tail *tail)
 {
 	return tail->registers.size && !tail->stack.overrun && tail->stack.size;
@@ -59,7 +53,7 @@ static void add_user_part(const struct perf *perf, struct record record, struct 
 			return;
 		}
 	}
-	add_user_frames(perf, rest, sampled_tid(sample.attr, record), decoder);
+	add_user_frames(perf, rest, sample_tid(sample.attr, record), decoder);
 }
 
 /* Of a tracepoint about locks, the ip would only say that it is that tracepoint. */
@@ -136,10 +130,12 @@ static void decode_sample(const struct perf *perf, struct record record,
 	};
 	if (attr->payload.least_size && sample->payload) {
 		payload_decode(&attr->payload, sample->payload, record.swap, decoder, event);
+		if (!event->pid && event->tid) /* a task outside the recorder's container */
+			event->pid = PID_UNKNOWN;
 	} else {
 		event->kind = EVENT_OTHER;
 		event->context = CONTEXT_UNKNOWN;
-		event->tid = sampled_tid(attr, record);
+		event->tid = pid_namespace_host_tid(&perf->pid_namespace, sample_tid(attr, record));
 	}
 	if (decoder_wants_stack(decoder, attr->payload.kind))
 		event->stack = decode_stack(perf, record, sample, place, decoder);
@@ -159,8 +155,10 @@ static void decode_record(const struct perf *perf, struct record record, uint64_
 		    decoder_wants(decoder, sample.attr->payload.kind))
 			decode_sample(perf, record, &sample, place, decoder);
 	} else if (record.type == RECORD_COMM || record.type == RECORD_FORK) {
-		if (record_task_event(&perf->attrs, record, decoder->names, &event) && event.time)
+		if (record_task_event(&perf->attrs, record, decoder->names, &event) && event.time) {
+			pid_namespace_translate(&perf->pid_namespace, &event);
 			*decoder_add_event(decoder) = event;
+		}
 	}
 }
 

@@ -1,20 +1,7 @@
 #include "formats/perf/losses.h"
 
 #include "base/units.h"
-
-/* NOLINTBEGIN(performance-no-int-to-ptr): the maps hold small numbers */
-static void put_number(struct map *map, uint64_t key, size_t number)
-{
-	map_put(map, key, 0, (void *)(number + 1));
-}
-/* NOLINTEND(performance-no-int-to-ptr) */
-
-static size_t get_number(const struct map *map, uint64_t key, size_t otherwise)
-{
-	size_t stored = (size_t)map_get(map, key, 0);
-
-	return stored ? stored - 1 : otherwise;
-}
+#include "formats/perf/numbers.h"
 
 static uint64_t last_time_on(const struct losses *losses, size_t slot)
 {
@@ -65,8 +52,8 @@ static void read_lost_samples(struct losses *losses, struct perf *perf, struct r
 	}
 
 	/* The recorder leaves all of the trailer empty but for the id. */
-	struct cpu_losses *lost =
-		losses_on(losses, get_number(&losses->cpu_of_id, loss.id, cpu_slot(CPU_UNKNOWN)));
+	struct cpu_losses *lost = losses_on(
+		losses, map_get_number(&losses->cpu_of_id, loss.id, cpu_slot(CPU_UNKNOWN)));
 	lost->totalled = add_u64(lost->totalled, count);
 }
 
@@ -79,7 +66,7 @@ static void read_id_index(struct losses *losses, struct cursor body)
 		uint64_t cpu = cursor_u64(&body);
 		cursor_u64(&body); /* the thread */
 		if (cpu < MOST_CPUS)
-			put_number(&losses->cpu_of_id, id, cpu_slot((uint16_t)cpu));
+			map_put_number(&losses->cpu_of_id, id, cpu_slot((uint16_t)cpu));
 	}
 }
 
@@ -90,12 +77,12 @@ static void read_throttle(struct losses *losses, struct perf *perf, struct recor
 	uint64_t time = cursor_u64(&sideband.body);
 	const struct attr *attr = attrs_find(&perf->attrs, cursor_u64(&sideband.body));
 	uint64_t stream = cursor_u64(&sideband.body);
-	size_t open = get_number(&losses->open_throttles, stream, SIZE_MAX);
+	size_t open = map_get_number(&losses->open_throttles, stream, SIZE_MAX);
 
 	if (!attr || attr->type != ATTR_TRACEPOINT) {
 		losses->counter_throttles += record.type == RECORD_THROTTLE;
 	} else if (record.type == RECORD_THROTTLE && open == SIZE_MAX) {
-		put_number(&losses->open_throttles, stream, losses->throttles.count);
+		map_put_number(&losses->open_throttles, stream, losses->throttles.count);
 		vec_push(&losses->throttles, { time, UINT64_MAX, sideband.cpu });
 	} else if (record.type == RECORD_UNTHROTTLE && open != SIZE_MAX) {
 		losses->throttles.items[open].to = time;
@@ -120,10 +107,6 @@ void losses_read_record(struct losses *losses, struct perf *perf, struct record 
 	case RECORD_ID_INDEX:
 		read_id_index(losses, record_body(record));
 		break;
-	case RECORD_FINISHED_ROUND:
-		losses->round_times[1] = losses->round_times[0];
-		losses->round_times[0] = max_u64(losses->latest_time, kept->latest_time);
-		break;
 	}
 }
 
@@ -137,6 +120,10 @@ void losses_add_slice(struct losses *losses, const struct slice *slice)
 			*all = (struct cpu_times){ all->last ? min_u64(all->earliest, more.earliest)
 							     : more.earliest,
 						   more.last };
+	}
+	for (uint64_t back = min_u64(slice->rounds, 2); back--;) {
+		losses->round_times[1] = losses->round_times[0];
+		losses->round_times[0] = max_u64(losses->latest_time, slice->round_times[back]);
 	}
 	losses->latest_time = max_u64(losses->latest_time, slice->latest_time);
 }

@@ -10,8 +10,6 @@ static struct error *perf_open(struct recording *recording)
 	recording->state = perf;
 	perf->recording = recording;
 	TRY(perf_read_header(perf));
-	if (recording->formats_only)
-		return NULL;
 	TRY(perf_read_folder(perf));
 	TRY(recording_borrow_formats(recording));
 	return perf_survey(perf);
@@ -26,6 +24,8 @@ static void perf_close(void *state)
 		free(*part);
 	}
 	vec_free(&perf->parts);
+	source_close(&perf->unpacked);
+	map_free(&perf->pid_namespace.host_tids);
 	attrs_free(&perf->attrs);
 	map_free(&perf->cgroups);
 	map_free(&perf->user_chains);

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "formats/container.h"
+#include "formats/perf/namespace.h"
 #include "formats/perf/record.h"
 
 /* A range of bytes that holds records: the data section, or a data.N file of a directory. */
 struct part {
-	struct source *source; /* the recording's, or `own` */
+	struct source *source; /* the recording's, the unpacked records, or `own` */
 	struct source own;
 	uint64_t start, end;
 	bool cut_short; /* records are missing after `end` */
-	bool unpacked;
 };
 
 struct perf {
@@ -18,7 +18,9 @@ struct perf {
 	bool swap, is_pipe;
 	bool has_data_files;
 	VEC(struct part *) parts;
+	struct source unpacked; /* one spool for the compressed records of all parts */
 	struct attrs attrs;
+	struct pid_namespace pid_namespace;
 
 	bool user_frames;
 	struct map cgroups;	   /* id to its interned path */

@@ -58,6 +58,13 @@ struct sample {
 /* Returns false if the sample contradicts its layout. Otherwise its payload fits. */
 bool sample_read(const struct attrs *attrs, struct record record, struct sample *sample);
 
+/* As the recorder numbers tasks. */
+static inline uint32_t sample_tid(const struct attr *attr, struct record record)
+{
+	return attr->sample.tid ? load_u32(record.bytes + attr->sample.tid + 4, record.swap)
+				: PID_UNKNOWN;
+}
+
 /* The fields after the payload, which few recordings have. Those that do not fit are zero. */
 struct sample_tail {
 	uint64_t register_abi; /* 0 none, 1 32-bit, 2 64-bit */

@@ -250,9 +250,22 @@ static void add_build_ids(struct perf *perf)
 	map_free(&objects);
 }
 
+static void translate_tids(struct perf *perf)
+{
+	uint64_t compared = 0;
+
+	vec_each(type, &perf->recording->facts.types)
+		if (type->kind <= EVENT_PROBE_RETURN)
+			compared += type->count;
+	pid_namespace_decide(&perf->pid_namespace, compared);
+	vec_each(event, &perf->recording->untimed)
+		pid_namespace_translate(&perf->pid_namespace, event);
+}
+
 void perf_finish_sideband(struct perf *perf)
 {
 	pair_generated_code(&perf->recording->facts.machine);
 	sort_changes(&perf->recording->facts.machine);
 	add_build_ids(perf);
+	translate_tids(perf);
 }

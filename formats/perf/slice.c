@@ -27,7 +27,6 @@ static bool is_kept(const struct perf *perf, struct record record, uint64_t time
 	case RECORD_UNTHROTTLE:
 	case RECORD_KSYMBOL:
 	case RECORD_CGROUP:
-	case RECORD_FINISHED_ROUND:
 	case RECORD_ID_INDEX:
 		return true;
 	default:
@@ -40,7 +39,7 @@ static void keep(struct slice *slice, struct record record, uint64_t offset, uin
 	byte_list *copies = &slice->copies;
 	size_t slot = cpu_slot(cpu);
 
-	vec_push(&slice->kept, { offset, copies->count, slice->latest_time,
+	vec_push(&slice->kept, { offset, copies->count,
 				 slot < slice->cpus.count ? slice->cpus.items[slot].last : 0 });
 	vec_reserve(copies, copies->count + record.size);
 	memcpy(copies->items + copies->count, record.bytes, record.size);
@@ -60,16 +59,25 @@ static uint64_t survey_other(struct slice *slice, struct record record, uint64_t
 
 	if (record.type < RECORD_ATTR)
 		sideband = record_sideband(&slice->perf->attrs, record);
+	if (record.type == RECORD_FINISHED_ROUND) {
+		slice->rounds++;
+		slice->round_times[1] = slice->round_times[0];
+		slice->round_times[0] = slice->latest_time;
+	}
 	if (is_kept(slice->perf, record, sideband.time))
 		keep(slice, record, offset, sideband.cpu);
 	return record.type == RECORD_COMM || record.type == RECORD_FORK ? sideband.time : 0;
 }
 
-static void count_sample(struct slice *slice, const struct sample *sample)
+static void count_sample(struct slice *slice, struct record record, const struct sample *sample)
 {
+	const struct attr *attr = sample->attr;
 	size_t slot = cpu_slot(sample->cpu);
 
-	slice->counts.items[sample->attr->index]++;
+	slice->counts.items[attr->index]++;
+	if (attr->payload.kind <= EVENT_PROBE_RETURN)
+		pid_namespace_note(&slice->pid_namespace, sample_tid(attr, record),
+				   payload_tid(&attr->payload, sample->payload, record.swap));
 	if (!sample->time)
 		return;
 	vec_extend(&slice->cpus, slot + 1);
@@ -174,7 +182,7 @@ static bool survey_chunk(struct slice *slice, struct buffer *buffer)
 			break;
 		} else {
 			cover(&chunk, sample.time);
-			count_sample(slice, &sample);
+			count_sample(slice, record, &sample);
 		}
 		buffer->at += record.size;
 		if (is_sample && sample.time && sample.attr->quick.usable)
@@ -206,7 +214,9 @@ static void forget(struct slice *slice)
 	error_free(slice->error);
 	slice->error = NULL;
 	slice->stuck = slice->compressed = false;
-	slice->latest_time = slice->bad_records = 0;
+	slice->latest_time = slice->bad_records = slice->rounds = 0;
+	slice->pid_namespace.differing = 0;
+	map_free(&slice->pid_namespace.host_tids);
 	slice->chunks.count = slice->counts.count = slice->cpus.count = 0;
 	slice->kept.count = slice->copies.count = 0;
 	vec_extend(&slice->counts, slice->perf->attrs.all.count);
@@ -275,4 +285,5 @@ void slice_free(struct slice *slice)
 	vec_free(&slice->cpus);
 	vec_free(&slice->kept);
 	vec_free(&slice->copies);
+	map_free(&slice->pid_namespace.host_tids);
 }

@@ -31,9 +31,8 @@ static inline uint16_t cpu_of_slot(size_t slot)
 /* A record that must be applied in the order of the file. */
 struct kept_record {
 	uint64_t offset;
-	size_t copy_at; /* in `copies` */
-	/* Of the samples before it in the slice: the latest time, and the last on its CPU; or 0. */
-	uint64_t latest_time, last_on_cpu;
+	size_t copy_at;	      /* in `copies` */
+	uint64_t last_on_cpu; /* the time of the slice's last sample on its CPU before it, or 0 */
 };
 
 struct slice {
@@ -50,6 +49,10 @@ struct slice {
 	VEC(uint64_t) counts; /* samples, by attr */
 	cpu_times_list cpus;
 	uint64_t latest_time, bad_records;
+	uint64_t rounds;
+	uint64_t round_times[2]; /* the latest time at the last marker of a round, and the one
+				    before */
+	struct pid_namespace pid_namespace;
 	VEC(struct kept_record) kept;
 	byte_list copies;
 };

@@ -72,6 +72,7 @@ static void add_slice(struct survey *survey, const struct slice *slice)
 		recording->facts.bad_records += !perf_read_sideband(perf, record);
 	}
 	losses_add_slice(&survey->losses, slice);
+	pid_namespace_add_all(&perf->pid_namespace, &slice->pid_namespace);
 	vec_each(chunk, &slice->chunks)
 		vec_push(&recording->chunks, *chunk);
 	vec_extend(&survey->counts, slice->counts.count);
@@ -128,11 +129,11 @@ static struct error *unpack_rest(struct survey *survey, struct walk *walk)
 			       .end = packed->end,
 			       .cut_short = packed->cut_short };
 	packed->end = walk->position;
-	*walk = (struct walk){ .part = (uint32_t)perf->parts.count };
 	vec_push(&perf->parts, rest);
 	survey->bytes_in_all -= rest->end - rest->start;
 	TRY(perf_unpack_part(perf, rest));
-	survey->bytes_in_all += rest->end;
+	survey->bytes_in_all += rest->end - rest->start;
+	*walk = (struct walk){ (uint32_t)perf->parts.count - 1, .position = rest->start };
 	return NULL;
 }
 
@@ -148,7 +149,8 @@ static struct error *take_wave(struct survey *survey, struct walk *walk, size_t 
 		struct error *error = slice->error;
 		slice->error = NULL;
 		TRY(error);
-		if (slice->compressed && !survey->perf->parts.items[walk->part]->unpacked)
+		if (slice->compressed &&
+		    survey->perf->parts.items[walk->part]->source != &survey->perf->unpacked)
 			return unpack_rest(survey, walk);
 		TRY(read_late_header(survey, slice, &walk->header_read_until, &changed));
 		if (changed)
@@ -174,8 +176,8 @@ static struct error *survey_part(struct survey *survey, uint32_t index)
 
 		TRY(take_wave(survey, &walk, survey_wave(survey, walk.part, start, most)));
 		most = walk.position > start ? (size_t)min_u64(most * 16, SLICES_PER_WAVE) : 1;
-		recording_report_progress(perf->recording, "reading", survey->bytes_done,
-					  survey->bytes_in_all);
+		progress_report(&perf->recording->options.progress, "reading", survey->bytes_done,
+				survey->bytes_in_all);
 	}
 	return perf_end_part(perf, perf->parts.items[walk.part], walk.position);
 }

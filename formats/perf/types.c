@@ -144,6 +144,14 @@ static void describe_clock(const struct attr *attr, struct recording_facts *fact
 		facts->has_wall_clock = true;
 }
 
+/* Only s390x has a 64-bit kernel at a low address. */
+static unsigned guess_pointer_size(const struct machine *machine)
+{
+	bool is_low = machine->anchor_address && machine->anchor_address <= UINT32_MAX;
+
+	return is_low && !text_equal(machine->arch, "s390x") ? 4 : 8;
+}
+
 /* `fields` are those that all samples have, or all samples of tracepoints if there are any. */
 static void describe_samples(struct perf *perf, uint64_t fields)
 {
@@ -158,12 +166,7 @@ static void describe_samples(struct perf *perf, uint64_t fields)
 		describe_clock(perf->attrs.all.items[0], facts);
 	facts->machine.pointer_size = recording->tracepoints.long_size;
 	if (!facts->machine.pointer_size)
-		facts->machine.pointer_size =
-			facts->machine.anchor_address &&
-					facts->machine.anchor_address <= UINT32_MAX &&
-					!text_equal(facts->machine.arch, "s390x")
-				? 4
-				: 8;
+		facts->machine.pointer_size = guess_pointer_size(&facts->machine);
 }
 
 void perf_list_types(struct perf *perf, const uint64_t *counts)
@@ -183,6 +186,11 @@ void perf_list_types(struct perf *perf, const uint64_t *counts)
 
 		struct event_type *type = type_for(perf->recording, &by_name, attr);
 		attr->event_type = (uint16_t)(type - facts->types.items);
+		if (type->count && counts[attr->index] && type->kind <= EVENT_PROBE_RETURN)
+			notes_add(&facts->warnings,
+				  "%s was enabled more than once: an event that passed two of its "
+				  "filters counts twice",
+				  type->name);
 		add_to_type(attr, counts[attr->index], type);
 		in_all &= attr->sample_type;
 		if (attr->tracepoint)

@@ -14,7 +14,7 @@ struct usual_sample {
 	uint16_t cpu;
 };
 
-/* `record` has `size` bytes, and is a sample. A usual one has a time and a CPU. */
+/* `record` has `size` bytes, and is a sample. A usual one has a time, a CPU, and one tid. */
 static ALWAYS_INLINE bool usual_sample_read(const struct usual_layout *usual, const uint8_t *record,
 					    size_t size, struct usual_sample *sample)
 {
@@ -45,7 +45,9 @@ static ALWAYS_INLINE bool usual_sample_read(const struct usual_layout *usual, co
 	sample->cpu = (uint16_t)cpu;
 	return LIKELY(payload_size <= size - at - 4 && cpu < MOST_CPUS &&
 		      sample->time - 1 < UINT64_MAX - 1 &&
-		      quick_fits(&sample->attr->quick, sample->payload, payload_size));
+		      quick_fits(&sample->attr->quick, sample->payload, payload_size) &&
+		      load_u32(sample->payload + QUICK_PID_AT, false) ==
+			      load_u32(record + usual->at.tid + 4, false));
 }
 
 static ALWAYS_INLINE const uint8_t *usual_chain(const struct usual_layout *usual,

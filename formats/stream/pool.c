@@ -119,7 +119,7 @@ struct error *pool_take(struct pool *pool, event_list *events)
 	pthread_mutex_unlock(&pool->lock);
 
 	*events = result.events;
-	recording_report_progress(pool->recording, "analysing", pool->taken, pool->count);
+	progress_report(&pool->recording->options.progress, "analysing", pool->taken, pool->count);
 	return result.error;
 }
 

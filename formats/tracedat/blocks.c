@@ -106,7 +106,8 @@ struct error *tracedat_list_blocks(struct tracedat *file)
 		add_chunks(file, i, first_block);
 		if (ring->cut_short)
 			recording_truncate(file->recording,
-					   "the events of CPU %" PRIu16 " are cut short",
+					   "the file is cut short in the events of CPU %" PRIu16
+					   ", and lacks the CPUs after it",
 					   ring->cpu);
 	}
 	window_free(&window);

@@ -31,6 +31,9 @@ MUST_CHECK struct error *tracedat_add_ring(struct tracedat *file, uint32_t cpu, 
 					   uint64_t size);
 MUST_CHECK struct error *tracedat_is_latency_text(const struct tracedat *file);
 
+/* salvage.c: adds a buffer of version 7 from its section alone. */
+MUST_CHECK struct error *tracedat_salvage_buffer(struct tracedat *file, struct stored section);
+
 /* Unpacks a compressed section into the unpacker's block. Any thread may. */
 MUST_CHECK struct error *tracedat_unpack(const struct tracedat *file, struct stored section,
 					 struct unpacker *unpacker);

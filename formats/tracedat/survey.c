@@ -157,8 +157,8 @@ static void survey_all(struct survey *survey)
 			count, survey_chunk, survey);
 		collect_types(survey, buffer);
 		survey->first_chunk += count;
-		recording_report_progress(recording, "reading", survey->first_chunk,
-					  recording->chunks.count);
+		progress_report(&recording->options.progress, "reading", survey->first_chunk,
+				recording->chunks.count);
 	}
 }
 

@@ -7,8 +7,6 @@ static struct error *tracedat_open(struct recording *recording)
 	recording->state = file;
 	file->recording = recording;
 	TRY(tracedat_read_header(file));
-	if (recording->formats_only)
-		return NULL;
 	TRY(recording_borrow_formats(recording));
 	TRY(tracedat_list_kinds(file));
 	TRY(tracedat_list_blocks(file));

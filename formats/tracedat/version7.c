@@ -6,13 +6,21 @@
 enum {
 	SECTION_HEADER_SIZE = 16,
 	SECTION_IS_COMPRESSED = 1,
-	MOST_OPTION_SECTIONS = 4 * MOST_BUFFERS,
+	MOST_SECTIONS = 4 * MOST_BUFFERS,
 };
 
 struct reading {
 	struct tracedat *file;
 	uint32_t sections_read; /* by BIT(option): each counts once, however often it is named */
 	uint64_t unpacked;
+	uint64_t last_buffer; /* the offset of the last section that an option has listed the CPUs
+				 of */
+};
+
+struct section {
+	bool found; /* its header is in the file; the rest may not be */
+	uint16_t id;
+	struct stored stored;
 };
 
 /* A section's content: a range of the file, or what that unpacks to. */
@@ -21,25 +29,29 @@ struct content {
 	struct scanner scanner;
 };
 
-/* `found` is false unless a section with this id starts there. It may be cut short. */
-static struct error *find_section(const struct tracedat *file, uint64_t offset, unsigned id,
-				  struct stored *section, bool *found)
+static struct error *find_section(const struct tracedat *file, uint64_t offset,
+				  struct section *section)
 {
 	struct scanner scanner =
 		scanner_over(&file->recording->source, offset, SECTION_HEADER_SIZE, file->swap);
 
-	*found = scanner_u16(&scanner) == id;
-	section->compressed = scanner_u16(&scanner) & SECTION_IS_COMPRESSED;
+	section->id = scanner_u16(&scanner);
+	section->stored.compressed = scanner_u16(&scanner) & SECTION_IS_COMPRESSED;
 	scanner_u32(&scanner); /* its name */
-	section->size = scanner_u64(&scanner);
-	section->offset = scanner.position;
-	*found = *found && scanner_ok(&scanner);
+	section->stored.size = scanner_u64(&scanner);
+	section->stored.offset = scanner.position;
+	section->found = scanner_ok(&scanner);
 	return scanner_close(&scanner, NULL);
 }
 
-static bool is_whole(const struct tracedat *file, struct stored section)
+static uint64_t end_of(struct section section)
 {
-	return add_u64(section.offset, section.size) <= file->recording->source.size;
+	return add_u64(section.stored.offset, section.stored.size);
+}
+
+static bool is_whole(const struct tracedat *file, struct section section, unsigned id)
+{
+	return section.found && section.id == id && end_of(section) <= file->recording->source.size;
 }
 
 static struct error *open_content(struct reading *reading, struct stored section,
@@ -96,42 +108,42 @@ static struct error *read_section(struct reading *reading, unsigned option, uint
 {
 	struct tracedat *file = reading->file;
 	struct content content;
-	struct stored section;
-	bool found;
+	struct section section;
 
 	if (reading->sections_read & BIT(option))
 		return NULL;
 	reading->sections_read |= (uint32_t)BIT(option);
-	TRY(find_section(file, offset, option, &section, &found));
-	if (!found || !is_whole(file, section)) {
+	TRY(find_section(file, offset, &section));
+	if (!is_whole(file, section, option)) {
 		recording_truncate(file->recording,
 				   "the section at offset 0x%" PRIx64 " is cut short or damaged",
 				   offset);
 		return NULL;
 	}
 	if (option == OPTION_KALLSYMS) {
-		file->kallsyms = section;
+		file->kallsyms = section.stored;
 		return NULL;
 	}
 
-	struct error *error = open_content(reading, section, &content);
+	struct error *error = open_content(reading, section.stored, &content);
 	if (!error)
 		read_metadata(file, option, &content.scanner);
-	return close_content(&content, section, error);
+	return close_content(&content, section.stored, error);
 }
 
-static struct error *read_buffer(struct tracedat *file, struct cursor bytes)
+static struct error *read_buffer(struct reading *reading, struct cursor bytes)
 {
+	struct tracedat *file = reading->file;
 	uint64_t offset = cursor_u64(&bytes);
 	struct buffer buffer = { .name = cursor_string(&bytes) };
 	const char *clock = cursor_string(&bytes);
-	struct stored section;
-	bool found;
+	struct section section;
 
+	reading->last_buffer = max_u64(reading->last_buffer, offset);
 	buffer.clock = tracedat_active_clock(file, cursor_over(clock, strlen(clock), false));
 	buffer.page_size = cursor_u32(&bytes);
-	TRY(find_section(file, offset, OPTION_BUFFER, &section, &found));
-	buffer.compressed = found ? section.compressed && file->codec : file->codec;
+	TRY(find_section(file, offset, &section));
+	buffer.compressed = file->codec && (!section.found || section.stored.compressed);
 	TRY(tracedat_add_buffer(file, buffer));
 	for (uint32_t left = cursor_u32(&bytes); left && !bytes.overrun; left--) {
 		uint32_t cpu = cursor_u32(&bytes);
@@ -144,23 +156,22 @@ static struct error *read_buffer(struct tracedat *file, struct cursor bytes)
 	return NULL;
 }
 
+static bool points_to_metadata(unsigned option)
+{
+	return (option >= OPTION_HEADER_INFO && option <= OPTION_KALLSYMS) ||
+	       option == OPTION_CMDLINES;
+}
+
 static struct error *read_option(struct reading *reading, unsigned option, struct cursor bytes)
 {
-	switch (option) {
-	case OPTION_HEADER_INFO:
-	case OPTION_FTRACE_EVENTS:
-	case OPTION_EVENT_FORMATS:
-	case OPTION_KALLSYMS:
-	case OPTION_CMDLINES:
+	if (points_to_metadata(option))
 		return read_section(reading, option, cursor_u64(&bytes));
-	case OPTION_BUFFER:
-		return read_buffer(reading->file, bytes);
-	case OPTION_BUFFER_TEXT:
+	if (option == OPTION_BUFFER)
+		return read_buffer(reading, bytes);
+	if (option == OPTION_BUFFER_TEXT)
 		return tracedat_is_latency_text(reading->file);
-	default:
-		tracedat_read_option(reading->file, option, bytes);
-		return NULL;
-	}
+	tracedat_read_option(reading->file, option, bytes);
+	return NULL;
 }
 
 /* `next` becomes the offset of the next options, or 0. */
@@ -198,24 +209,60 @@ static struct error *read_codec(struct tracedat *file, struct scanner *scanner)
 	return NULL;
 }
 
-struct error *tracedat_read_v7(struct tracedat *file, struct scanner *scanner)
+/* `next` is left at the first link that leads nowhere, or becomes 0. */
+static struct error *follow_options(struct reading *reading, uint64_t *next)
 {
-	const char *path = file->recording->source.path;
-	struct reading reading = { .file = file };
+	const struct source *source = &reading->file->recording->source;
 	uint64_t bytes_read = 0;
 
-	TRY(read_codec(file, scanner));
-	for (uint64_t next = scanner_u64(scanner), count = 0; next; count++) {
-		struct stored section;
-		bool found;
+	for (size_t count = 0; *next; count++) {
+		struct section section;
 
-		TRY(find_section(file, next, OPTION_DONE, &section, &found));
-		if (!found || !is_whole(file, section))
-			return error_at(path, next, "the file's options are cut off or damaged");
-		bytes_read += section.size;
-		if (count == MOST_OPTION_SECTIONS || bytes_read > file->recording->source.size)
-			return error_at(path, next, "the file's options go round in a circle");
-		TRY(read_options(&reading, section, &next));
+		TRY(find_section(reading->file, *next, &section));
+		if (!is_whole(reading->file, section, OPTION_DONE))
+			break;
+		bytes_read += section.stored.size;
+		if (count == MOST_SECTIONS || bytes_read > source->size)
+			return error_at(source->path, *next,
+					"the file's options go round in a circle");
+		TRY(read_options(reading, section.stored, next));
 	}
 	return NULL;
+}
+
+/* Sections also follow each other without gaps, which finds those that no option points to. */
+static struct error *salvage(struct reading *reading, uint64_t offset)
+{
+	for (size_t count = 0; count < MOST_SECTIONS; count++) {
+		struct section section;
+
+		TRY(find_section(reading->file, offset, &section));
+		if (!section.found)
+			break;
+		if (points_to_metadata(section.id))
+			TRY(read_section(reading, section.id, offset));
+		if (section.id == OPTION_BUFFER && offset > reading->last_buffer)
+			return tracedat_salvage_buffer(reading->file, section.stored);
+		offset = end_of(section);
+	}
+	return NULL;
+}
+
+struct error *tracedat_read_v7(struct tracedat *file, struct scanner *scanner)
+{
+	const struct source *source = &file->recording->source;
+	struct reading reading = { .file = file };
+
+	TRY(read_codec(file, scanner));
+
+	uint64_t next = scanner_u64(scanner);
+	TRY(follow_options(&reading, &next));
+	if (!scanner_ok(scanner) || (!next && file->buffers.count))
+		return NULL;
+	recording_truncate(file->recording,
+			   "the file is cut short, or its last options are damaged");
+	TRY(salvage(&reading, scanner->position));
+	return file->buffers.count ? NULL
+				   : error_at(source->path, source->size,
+					      "the file ends before its first events");
 }

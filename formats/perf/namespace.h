@@ -1,0 +1,24 @@
+/*
+ * perf in a container numbers tasks as the container does, while tracepoints use the host's
+ * numbers. Samples carry both, which lets the tasks' names be moved to the host's numbers.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "formats/event.h"
+
+/* A zeroed one has seen no sign of a container. */
+struct pid_namespace {
+	struct map host_tids;
+	uint64_t differing; /* samples whose two numbers differ */
+};
+
+/* `own_tid` is the recorder's number for the task: 0 if it cannot see it, all ones if it is dying.
+ */
+void pid_namespace_note(struct pid_namespace *names, uint32_t own_tid, uint32_t host_tid);
+void pid_namespace_add_all(struct pid_namespace *names, const struct pid_namespace *more);
+/* Call it after the survey. A few samples that differ are of dying tasks, and mean nothing. */
+void pid_namespace_decide(struct pid_namespace *names, uint64_t samples);
+uint32_t pid_namespace_host_tid(const struct pid_namespace *names, uint32_t own_tid);
+/* For EVENT_COMM and EVENT_FORK. */
+void pid_namespace_translate(const struct pid_namespace *names, struct event *event);
