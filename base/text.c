@@ -72,6 +72,38 @@ bool text_matches_any(const char *const *patterns, const char *name)
 	return false;
 }
 
+static size_t item_length(const char *item)
+{
+	size_t length = 0, depth = 0;
+
+	for (; item[length] && (depth || item[length] != ','); length++) {
+		depth += strchr("([<", item[length]) != NULL;
+		depth -= depth && strchr(")]>", item[length]);
+	}
+	return length;
+}
+
+struct error *text_each_item(const char *list,
+			     struct error *(*visit)(void *context, const char *item), void *context)
+{
+	for (const char *next = list;; next++) {
+		next += strspn(next, " ");
+
+		size_t length = item_length(next), kept = length;
+		while (kept && next[kept - 1] == ' ')
+			kept--;
+		if (!kept)
+			return error_new("'%s' has an empty item", list);
+
+		char *item = mem_copy(next, kept);
+		struct error *error = visit(context, item);
+		free(item);
+		next += length;
+		if (error || !*next)
+			return error;
+	}
+}
+
 enum {
 	LONGEST_WORD = 63
 };
@@ -120,6 +152,15 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 		suggestion->best = candidate;
 		suggestion->distance = distance;
 	}
+}
+
+struct error *suggestion_error(const struct suggestion *suggestion, const char *what,
+			       const char *help_command)
+{
+	if (suggestion->best)
+		return error_new("unknown %s '%s'; did you mean '%s'?", what, suggestion->typed,
+				 suggestion->best);
+	return error_new("unknown %s '%s'; see '%s'", what, suggestion->typed, help_command);
 }
 
 void notes_add(struct notes *notes, const char *format, ...)

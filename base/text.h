@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/error.h"
 #include "base/vec.h"
 
 /* A growing string. A zeroed one is empty; release it with vec_free(). */
@@ -25,6 +26,14 @@ bool text_matches(const char *pattern, const char *name);
 /* Against a list of globs that ends in NULL. */
 bool text_matches_any(const char *const *patterns, const char *name);
 
+/*
+ * Calls `visit` for each item of a list with commas, without the spaces around it, until one fails.
+ * A comma inside brackets belongs to its item, as in C++ names. An empty item is an error.
+ */
+MUST_CHECK struct error *text_each_item(const char *list,
+					struct error *(*visit)(void *context, const char *item),
+					void *context);
+
 /* Finds what a mistyped word was meant to be. Set `typed`, offer every candidate, read `best`. */
 struct suggestion {
 	const char *typed;
@@ -33,6 +42,9 @@ struct suggestion {
 };
 
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+/* "unknown WHAT 'typed'", with the best candidate, or else the command that lists them all. */
+NEVER_NULL MUST_CHECK struct error *suggestion_error(const struct suggestion *suggestion,
+						     const char *what, const char *help_command);
 
 /* Lines for the user, in order and without repeats. A zeroed list is empty. */
 struct notes {
