@@ -1,0 +1,63 @@
+/*
+ * What a recording can tell, and what a query wants worked out. Both are sets of bits.
+ * Whatever a recording cannot tell is unknown, never zero, and a query pays only for its needs.
+ */
+#pragma once
+
+#include "base/error.h"
+
+enum ability {
+	CAN_LOCKS = 1 << 0, /* it has a source at all */
+	CAN_TIME = 1 << 1,  /* its clock counts nanoseconds */
+	CAN_WAITS = 1 << 2,
+	CAN_HOLDS = 1 << 3,	/* at least the contended ones */
+	CAN_ALL_HOLDS = 1 << 4, /* and so every acquisition */
+	CAN_HOLDERS = 1 << 5,
+	CAN_STACKS = 1 << 6,
+	CAN_HOLDER_STACKS = 1 << 7,
+	CAN_TYPES = 1 << 8,
+	CAN_LINES = 1 << 9,
+	CAN_PIDS = 1 << 10,
+	CAN_CPUS = 1 << 11,
+	CAN_CGROUPS = 1 << 12,
+	CAN_SPIN = 1 << 13,
+	CAN_OFF_CPU = 1 << 14,
+	CAN_RUNNABLE = 1 << 15,
+	CAN_INTERRUPTS = 1 << 16, /* it tells which samples lie in an interrupt */
+	CAN_INSTANCES = 1 << 17,  /* it still knows single locks, as a summary does not */
+	CAN_SAMPLES = 1 << 18,	  /* the table counts samples, not intervals */
+};
+
+enum need {
+	NEED_STACKS = 1 << 0,
+	NEED_USER_FRAMES = 1 << 1,
+	NEED_CLASSES = 1 << 2, /* stacks, if the source's locks have no names */
+	NEED_LABELS = 1 << 3,
+	NEED_TYPES = 1 << 4, /* stacks, if the source's events have no types */
+	NEED_HOLDERS = 1 << 5,
+	NEED_HOLDER_STACKS = 1 << 6,
+	NEED_HOLDER_TASKS = 1 << 7,
+	NEED_HOLDER_CGROUPS = 1 << 8,
+	NEED_SPIN = 1 << 9,
+	NEED_SCHEDULER = 1 << 10,
+	NEED_WAIT_HISTOGRAM = 1 << 11,
+	NEED_HOLD_HISTOGRAM = 1 << 12,
+	NEED_COVERAGE = 1 << 13,
+};
+
+/*
+ * NULL if nothing is missing. Else an error that says what `asker` ("--by cgroup") lacks in the
+ * file, with the command to record it.
+ */
+MUST_CHECK struct error *abilities_require(uint32_t present, uint32_t wanted, const char *path,
+					   const char *asker);
+
+struct ability_info {
+	enum ability ability;
+	const char *key;    /* in the JSON of `info`; NULL if it is not listed there */
+	const char *what;   /* "hold times" */
+	const char *remedy; /* one or more lines */
+};
+
+/* Ends with an entry whose `what` is NULL. */
+extern const struct ability_info ability_infos[];

@@ -1,0 +1,38 @@
+/* The expressions of --while, parsed. contexts.h evaluates them. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+enum term_kind {
+	TERM_AND,
+	TERM_OR,
+	TERM_NOT,
+	TERM_HELD,
+	TERM_WAITING,
+	TERM_IN,
+	TERM_BETWEEN,
+	TERM_CONTEXT,
+};
+
+struct term {
+	enum term_kind kind;
+	size_t left, right;   /* operands, as indexes of earlier terms */
+	const char *names[2]; /* globs */
+	uint32_t contexts;    /* BIT(enum context) */
+};
+
+/* So that one word can hold a bit for each. */
+enum {
+	MOST_TERMS = 64
+};
+
+struct condition {
+	VEC(struct term) terms; /* operands come before their operator, and the whole is last */
+	struct arena arena;
+};
+
+/* The hint of an error shows the text with a caret under the mistake. */
+MUST_CHECK struct error *condition_parse(const char *text, struct condition **out);
+void condition_free(struct condition *condition);

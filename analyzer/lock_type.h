@@ -1,0 +1,36 @@
+/* The kinds of lock, under the names that `perf lock` gives them. */
+#pragma once
+
+#include "base/error.h"
+
+enum lock_type {
+	TYPE_UNKNOWN,
+	TYPE_SEMAPHORE,
+	TYPE_SPINLOCK,
+	TYPE_RWLOCK_READ,
+	TYPE_RWLOCK_WRITE,
+	TYPE_RWSEM_READ,
+	TYPE_RWSEM_WRITE,
+	TYPE_RT_MUTEX,
+	TYPE_RT_RWLOCK_READ,
+	TYPE_RT_RWLOCK_WRITE,
+	TYPE_PERCPU_SEM_READ,
+	TYPE_PERCPU_SEM_WRITE,
+	TYPE_MUTEX,
+	LOCK_TYPES,
+};
+
+struct lock_type_info {
+	const char *name;   /* "rwsem:R"; NULL for the unknown type */
+	const char *family; /* "rwsem" */
+	bool shared, spins;
+};
+
+extern const struct lock_type_info lock_types[LOCK_TYPES];
+
+/* From the flags of contention_begin. */
+enum lock_type lock_type_of_flags(uint32_t flags);
+/* From the name of a kernel function that takes or releases a lock. */
+enum lock_type lock_type_of_function(const char *function);
+/* Adds BIT(type) to the set for each type that a name or a family stands for. */
+MUST_CHECK struct error *lock_type_parse(const char *name, uint64_t *set);

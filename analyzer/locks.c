@@ -1,0 +1,160 @@
+#include "analyzer/locks.h"
+
+#include <inttypes.h>
+
+#include "analyzer/annotations.h"
+
+struct class_use {
+	uint32_t class;
+	uint64_t count;
+};
+
+void locks_free(struct locks *locks)
+{
+	map_free(&locks->current);
+	map_free(&locks->renamed);
+	map_free(&locks->uses);
+	vec_free(&locks->all);
+	vec_free(&locks->traits);
+	arena_free(&locks->arena);
+}
+
+struct lock *locks_add(struct locks *locks, uint64_t address, uint64_t scope, uint32_t name)
+{
+	struct lock *former = map_get(&locks->current, address, scope);
+	struct lock *lock = former ? map_get(&locks->renamed, address, name) : NULL;
+
+	if (!lock) {
+		lock = ARENA_NEW(&locks->arena, struct lock);
+		vec_push(&locks->all, lock);
+		lock->id = (uint32_t)locks->all.count;
+		lock->address = address;
+		lock->name = lock->class = name;
+		lock->looked_up = name != 0;
+	}
+	if (former)
+		map_put(&locks->renamed, address, former->name, former);
+	map_put(&locks->current, address, scope, lock);
+	return lock;
+}
+
+struct name_traits *locks_learn_name(struct locks *locks, uint32_t name)
+{
+	vec_extend(&locks->traits, (size_t)name + 1);
+
+	struct name_traits *traits = &locks->traits.items[name];
+	traits->looked_up = true;
+	traits->annotation = name && is_annotation(interned_text(locks->names, name));
+	return traits;
+}
+
+static struct data_name data_at(const struct locks *locks, const struct lock *lock)
+{
+	return lock->space ? symbols_user_data(locks->symbols, lock->space, lock->address)
+			   : symbols_kernel_data(locks->symbols, lock->address);
+}
+
+/* The class that every interval of the lock has, or 0. */
+static uint32_t own_class(struct locks *locks, struct lock *lock)
+{
+	if (!lock->looked_up) {
+		const char *symbol = data_at(locks, lock).symbol;
+
+		lock->class = symbol ? intern_text(locks->names, symbol)->id : 0;
+		lock->looked_up = true;
+	}
+	return lock->class;
+}
+
+uint32_t locks_find_class(struct locks *locks, const struct interval *interval)
+{
+	const char *family = lock_types[interval->type].family;
+	struct stack *stack = interval->who.stack;
+
+	if (interval->class)
+		return interval->class;
+	if (own_class(locks, interval->lock))
+		return interval->lock->class;
+	if (!stack || !stack->caller_name)
+		return intern_text(locks->names, family)->id;
+	if (!stack->classes[interval->type]) {
+		char *class = mem_printf("%s@%s", family, stack->frames[stack->caller]->function);
+
+		stack->classes[interval->type] = intern_text(locks->names, class)->id;
+		free(class);
+	}
+	return stack->classes[interval->type];
+}
+
+static bool is_more_usual(const struct locks *locks, const struct class_use *use,
+			  const struct class_use *than)
+{
+	if (!than || use == than || use->count != than->count)
+		return !than || use->count > than->count;
+	return strcmp(interned_text(locks->names, use->class),
+		      interned_text(locks->names, than->class)) < 0;
+}
+
+void locks_count_use(struct locks *locks, const struct interval *interval)
+{
+	struct lock *lock = interval->lock;
+	uint32_t class = locks_class(locks, interval);
+
+	if (lock->class)
+		return;
+
+	/* Most locks have one class, and never reach the map. */
+	struct class_use *use = lock->latest;
+	if (use && use->class != class) {
+		map_put(&locks->uses, lock->id, use->class, use);
+		use = map_get(&locks->uses, lock->id, class);
+	}
+	if (!use) {
+		use = ARENA_NEW(&locks->arena, struct class_use);
+		use->class = class;
+	}
+	use->count++;
+	lock->latest = use;
+	if (is_more_usual(locks, use, lock->usual))
+		lock->usual = use;
+}
+
+const char *locks_own_name(struct locks *locks, const struct lock *lock, struct arena *arena)
+{
+	struct data_name data = data_at(locks, lock);
+	const char *name = interned_text(locks->names, lock->name);
+	const char *member =
+		data.symbol ? symbols_member(locks->symbols, lock->space, lock->address) : NULL;
+
+	if (member)
+		return arena_strdup(arena, member);
+	/* lockdep's address lies inside the lock, so an offset would say less than its name. */
+	if (name)
+		return arena_strdup(arena, name);
+	if (!data.symbol)
+		return NULL;
+	return data.offset ? arena_printf(arena, "%s+0x%" PRIx64, data.symbol, data.offset)
+			   : arena_strdup(arena, data.symbol);
+}
+
+void locks_describe(struct locks *locks, struct lock *lock, uint32_t class, struct arena *arena,
+		    struct value cells[LOCK_FIELDS])
+{
+	static const char *const origins[] = {
+		[ORIGIN_STATIC] = "static",
+		[ORIGIN_MODULE] = "module",
+		[ORIGIN_PERCPU] = "percpu",
+		[ORIGIN_DYNAMIC] = "dynamic",
+	};
+	const char *name = locks_own_name(locks, lock, arena);
+
+	if (!class)
+		class = own_class(locks, lock);
+	if (!class && lock->usual)
+		class = lock->usual->class;
+	cells[3] = value_copy(arena, value_text(interned_text(locks->names, class)));
+	cells[0] = name ? value_text(name) : cells[3];
+	cells[1] = value_uint(lock->id);
+	cells[2] = value_text(arena_printf(arena, "0x%" PRIx64, lock->address));
+	cells[4] = value_text(origins[data_at(locks, lock).origin]);
+}

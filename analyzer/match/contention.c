@@ -1,0 +1,204 @@
+/*
+ * contention_begin, contention_end and contended_release.
+ *
+ * A wait runs from a begin to the same actor's end on that address. A holder shows only as it lets
+ * go while others wait, so from its own end to that release is a hold only if no uncontended
+ * release can lie between. Until then the entry stays, as a candidate.
+ */
+#include "analyzer/match/matching.h"
+
+enum {
+	FLAG_SPIN = 1
+};
+
+static void drop_candidate(struct analysis *analysis, struct entry *entry)
+{
+	if (entry)
+		entries_remove(&analysis->matching->entries, entry);
+}
+
+/* While nobody waits, releases and acquisitions leave no event. */
+static void drop_candidates_if_idle(struct analysis *analysis, struct lock *lock)
+{
+	if (lock->waiter_count)
+		return;
+	drop_candidate(analysis, lock->owner);
+	while (lock->readers.first)
+		drop_candidate(analysis, lock->readers.first);
+}
+
+static void abandon_wait(struct analysis *analysis, struct entry *wait, uint64_t now)
+{
+	struct lock *lock = wait->interval.lock;
+
+	matching_abandon(analysis, wait, now);
+	drop_candidates_if_idle(analysis, lock);
+}
+
+/* The actor must have one. */
+static struct entry *newest_wait(const struct actor *actor)
+{
+	struct entry *entry = actor->newest;
+
+	while (entry->state != ENTRY_WAITING)
+		entry = entry->older;
+	return entry;
+}
+
+/* Only a spinlock or an rt-mutex is awaited inside another wait, and nothing inside a spinlock's.
+ */
+static bool can_nest(struct analysis *analysis, const struct actor *actor, enum lock_type type,
+		     uint64_t now)
+{
+	const struct entry *outer = newest_wait(actor);
+
+	return (type == TYPE_SPINLOCK || type == TYPE_RT_MUTEX) &&
+	       outer->interval.type != TYPE_SPINLOCK && matching_is_awaited(analysis, outer, now);
+}
+
+/* Whether a second begin on the address of an open wait belongs to that wait. */
+static bool continues(struct analysis *analysis, struct entry *wait, const struct event *event)
+{
+	enum lock_type type = lock_type_of_flags((uint32_t)event->value);
+	bool spinning = event->value & FLAG_SPIN;
+
+	if (type == TYPE_MUTEX && wait->interval.type == TYPE_MUTEX && spinning != wait->spinning) {
+		matching_set_phase(analysis, wait, spinning, event->time);
+		return true;
+	}
+	/* These two start with a spinlock of their own. */
+	wait->in_guard = type == TYPE_SPINLOCK && (wait->interval.type == TYPE_RT_MUTEX ||
+						   wait->interval.type == TYPE_SEMAPHORE);
+	return wait->in_guard;
+}
+
+static void on_begin(struct analysis *analysis, const struct event *event)
+{
+	struct matching *matching = analysis->matching;
+	struct actor *actor = matching_actor(analysis, event);
+	struct entry *entry = entries_find(&matching->entries, actor, event->address);
+	enum lock_type type = lock_type_of_flags((uint32_t)event->value);
+
+	edges_on_begin(analysis, &matching->edges, event->cpu);
+	if (entry && entry->state != ENTRY_WAITING)
+		drop_candidate(analysis, entry);
+	else if (entry && continues(analysis, entry, event))
+		return;
+	else if (entry)
+		abandon_wait(analysis, entry, event->time);
+	if (actor->waits && !can_nest(analysis, actor, type, event->time))
+		while (actor->waits)
+			abandon_wait(analysis, newest_wait(actor), event->time);
+
+	entry = entries_add(&matching->entries, actor,
+			    locks_get(&analysis->locks, event->address, 0, 0));
+	entry->interval.type = (uint8_t)type;
+	entry->interval.shared = lock_types[type].shared;
+	entry->interval.who.stack = stacks_of(&analysis->stacks, event);
+	matching->saw_mutex |= type == TYPE_MUTEX;
+	matching_start(analysis, entry, event);
+	matching_begin_wait(analysis, entry, event->value & FLAG_SPIN);
+}
+
+static void become_candidate(struct analysis *analysis, struct entry *entry,
+			     const struct event *event)
+{
+	struct lock *lock = entry->interval.lock;
+
+	entry->state = ENTRY_HOLDING;
+	entry->interval.confirmed = true;
+	matching_start(analysis, entry, event);
+	if (entry->interval.shared)
+		entry_join(entry, &lock->readers);
+	else
+		lock->owner = entry;
+}
+
+static void on_end(struct analysis *analysis, const struct event *event)
+{
+	struct matching *matching = analysis->matching;
+	struct entry *entry =
+		entries_find(&matching->entries, matching_actor(analysis, event), event->address);
+
+	edges_on_end(&matching->edges, event->cpu);
+	if (UNLIKELY(!entry || entry->state != ENTRY_WAITING)) {
+		locks_get(&analysis->locks, event->address, 0, 0);
+		analysis->quality.unmatched++;
+		return;
+	}
+	if (entry->in_guard) {
+		entry->in_guard = false;
+		return;
+	}
+
+	struct lock *lock = entry->interval.lock;
+	bool acquired = event->value == 0;
+	matching_end_wait(analysis, entry, event->time, event->cpu,
+			  acquired ? OUTCOME_CLOSED : OUTCOME_FAILED);
+	if (acquired)
+		drop_candidate(analysis, lock->owner);
+	if (acquired && lock->waiter_count && analysis->abilities & CAN_HOLDS)
+		become_candidate(analysis, entry, event);
+	else
+		entries_remove(&matching->entries, entry);
+	drop_candidates_if_idle(analysis, lock);
+}
+
+static void on_release(struct analysis *analysis, const struct event *event)
+{
+	struct lock *lock = locks_get(&analysis->locks, event->address, 0, 0);
+	struct party holder = matching_party(analysis, event);
+	struct entry *entry =
+		entries_find(&analysis->matching->entries, party_actor(&holder), event->address);
+	struct window held = { lock->released_at, event->time };
+
+	if (entry && entry->state == ENTRY_WAITING)
+		entry = NULL;
+	if (lock->ledger) {
+		holder.stack = stacks_of(&analysis->stacks, event);
+		held.from = max_u64(held.from, entry ? entry->interval.start : 0);
+		holders_credit(analysis, lock, &holder, entry && entry->interval.shared, held);
+	}
+	lock->released_at = event->time;
+	if (entry)
+		matching_end_hold(analysis, entry, event->time, event->cpu);
+	drop_candidate(analysis, lock->owner);
+}
+
+static void finish(struct analysis *analysis)
+{
+	if (analysis->matching->saw_mutex &&
+	    (events_listed(analysis->facts, lockdep_source.kinds) ||
+	     symbols_kernel_defines(analysis->symbols, "lock_acquire")))
+		notes_add(&analysis->warnings,
+			  "this kernel was built with lockdep, and so reports every mutex_lock() "
+			  "as a "
+			  "wait, contended or not; its lockdep events tell them apart");
+}
+
+static uint32_t abilities(const struct recording_facts *facts)
+{
+	if (!events_enabled(facts, BIT(EVENT_CONTENTION_BEGIN)) ||
+	    !events_listed(facts, BIT(EVENT_CONTENTION_END)))
+		return 0;
+	return CAN_WAITS | CAN_SPIN |
+	       (events_enabled(facts, BIT(EVENT_CONTENDED_RELEASE)) ? CAN_HOLDS | CAN_HOLDERS : 0U);
+}
+
+static const struct event_handler handlers[] = {
+	{ EVENT_CONTENTION_BEGIN, on_begin },
+	{ EVENT_CONTENTION_END, on_end },
+	{ EVENT_CONTENDED_RELEASE, on_release },
+	{ 0 },
+};
+
+const struct source contention_source = {
+	.name = "contention",
+	.kinds = BIT(EVENT_CONTENTION_BEGIN) | BIT(EVENT_CONTENTION_END),
+	.stack_kinds = BIT(EVENT_CONTENTION_BEGIN),
+	.holder_stack_kinds = BIT(EVENT_CONTENDED_RELEASE),
+	.typed = true,
+	.abilities = abilities,
+	.handlers = handlers,
+	.finish = finish,
+};

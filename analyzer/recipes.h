@@ -1,0 +1,15 @@
+/* The recording commands that errors, `info` and `recipe` all suggest. */
+#pragma once
+
+#define WAIT_EVENTS "-e lock:contention_begin -e lock:contention_end"
+#define HOLDER_EVENTS WAIT_EVENTS " -e lock:contended_release"
+#define HOLD_EVENTS                                                                                \
+	"-e lock:lock_acquire -e lock:lock_contended -e lock:lock_acquired -e lock:lock_release"
+#define SCHEDULER_EVENTS "-e sched:sched_switch -e sched:sched_waking"
+#define INTERRUPT_EVENTS                                                                           \
+	"-e irq:softirq_entry -e irq:softirq_exit -e irq:irq_handler_entry -e "                    \
+	"irq:irq_handler_exit"
+
+#define RECORD_WAITS "perf record -a -g " WAIT_EVENTS
+#define RECORD_HOLDERS "perf record -a -g " HOLDER_EVENTS
+#define RECORD_HOLDS "perf record -a -g -m 64M " HOLD_EVENTS

@@ -1,0 +1,49 @@
+/* The families of events that locks can be traced with. A report uses one, and never adds two. */
+#pragma once
+
+#include "formats/recording.h"
+
+struct analysis;
+
+struct event_handler {
+	enum event_kind kind;
+	void (*handle)(struct analysis *analysis, const struct event *event);
+};
+
+struct source {
+	const char *name;
+	/* The recording has this source if it has events of these kinds. */
+	uint64_t kinds;
+	uint64_t stack_kinds;	     /* whose stacks name callers */
+	uint64_t holder_stack_kinds; /* and holders */
+	bool named;		     /* its events carry the locks' names */
+	bool typed;		     /* and their types */
+	bool user;		     /* its locks are a program's */
+	/* Of CAN_WAITS, CAN_HOLDS, CAN_ALL_HOLDS, CAN_HOLDERS and CAN_SPIN. */
+	uint32_t (*abilities)(const struct recording_facts *facts);
+	const struct event_handler *handlers; /* ends with a NULL handler */
+	/* Optional: after the last event, before what is still open is closed. */
+	void (*finish)(struct analysis *analysis);
+};
+
+extern const struct source lockdep_source, contention_source;
+
+/* In order of preference; ends with NULL. */
+extern const struct source *const sources[];
+
+MUST_CHECK struct error *source_find(const char *name, const struct source **source);
+/* `wanted` if it was recorded; without a wish, the first that has events. Else NULL. */
+const struct source *source_choose(const struct recording_facts *facts,
+				   const struct source *wanted);
+/* Says what the recording holds instead, and what to record. */
+NEVER_NULL MUST_CHECK struct error *source_missing(const struct recording_facts *facts,
+						   const struct source *wanted);
+/* The abilities of a recording under a source, which may be NULL. All but CAN_LINES. */
+uint32_t source_abilities(const struct recording_facts *facts, const struct source *source);
+
+/* About the events of any kind in a set of BIT(kind). */
+uint64_t events_counted(const struct recording_facts *facts, uint64_t kinds);
+/* They were on for certain. */
+bool events_enabled(const struct recording_facts *facts, uint64_t kinds);
+/* They were on, or the file does not tell. */
+bool events_listed(const struct recording_facts *facts, uint64_t kinds);
