@@ -1,0 +1,23 @@
+/* The sink that sums intervals into the rows of a table. An analysis can feed several at once. */
+#pragma once
+
+#include "analyzer/table/rowset.h"
+
+struct table_spec {
+	struct key_list keys;
+	uint32_t needs;	    /* of the measures that will be read */
+	struct scale scale; /* of the histograms */
+	uint64_t step_ns;   /* of a time key; 0 for about twenty steps */
+	bool details;	    /* keep a stack for each row */
+};
+
+struct grouping;
+
+/* What a table of these keys can tell, of all that the recording can. */
+uint32_t table_abilities(const struct key_list *by, uint32_t abilities);
+
+/* Fails if the recording cannot serve a key. The analysis owns the grouping. */
+MUST_CHECK struct error *grouping_attach(struct analysis *analysis, const struct table_spec *spec,
+					 struct grouping **out);
+/* Once, after the run: names the rows and moves them into the rowset. */
+void grouping_finish(struct grouping *grouping, struct rowset *out);

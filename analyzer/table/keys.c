@@ -1,0 +1,237 @@
+#include "analyzer/table/keys.h"
+
+#define NO_ID UINT64_MAX
+
+/* The functions of the table below all have the same parameters, and need few of them. */
+#define ID_FUNCTION(name)                                                                          \
+	static uint64_t name(UNUSED struct analysis *analysis,                                     \
+			     UNUSED const struct interval *interval,                               \
+			     UNUSED const struct party *who)
+#define DESCRIBE_FUNCTION(name)                                                                    \
+	static void name(UNUSED struct analysis *analysis, UNUSED uint64_t id,                     \
+			 UNUSED struct arena *arena, struct value *cells)
+
+ID_FUNCTION(lock_id)
+{
+	return interval->lock ? interval->lock->id : 0;
+}
+
+ID_FUNCTION(class_id)
+{
+	return interval->lock ? locks_class(&analysis->locks, interval) : 0;
+}
+
+ID_FUNCTION(type_id)
+{
+	return interval->type;
+}
+
+ID_FUNCTION(mode_id)
+{
+	return interval->lock ? interval->shared : NO_ID;
+}
+
+ID_FUNCTION(caller_id)
+{
+	return who && who->stack ? who->stack->caller_name : 0;
+}
+
+ID_FUNCTION(site_id)
+{
+	return who->stack ? who->stack->site_name : 0;
+}
+
+ID_FUNCTION(line_id)
+{
+	return stack_place(&analysis->stacks, who->stack);
+}
+
+ID_FUNCTION(stack_id)
+{
+	return stack_path(&analysis->stacks, who->stack, interval->kind == INTERVAL_SAMPLE);
+}
+
+ID_FUNCTION(function_id)
+{
+	const struct stack *stack = who->stack;
+
+	if (!stack || stack->leaf >= stack->count)
+		return 0;
+	return intern_text(analysis->facts->names, stack->frames[stack->leaf]->function)->id;
+}
+
+ID_FUNCTION(thread_id)
+{
+	return who ? who->task->tid : NO_ID;
+}
+
+ID_FUNCTION(process_id)
+{
+	return who && who->pid != PID_UNKNOWN ? who->pid : NO_ID;
+}
+
+ID_FUNCTION(comm_id)
+{
+	return who->comm;
+}
+
+ID_FUNCTION(cpu_id)
+{
+	return who->cpu != CPU_UNKNOWN ? who->cpu : NO_ID;
+}
+
+ID_FUNCTION(cgroup_id)
+{
+	return who ? who->cgroup : 0;
+}
+
+ID_FUNCTION(context_id)
+{
+	return who->context;
+}
+
+/* The grouping puts the start of each step in place of a time key's id. */
+ID_FUNCTION(constant_id)
+{
+	return 0;
+}
+
+static struct value copied(struct arena *arena, const char *text)
+{
+	return value_copy(arena, value_text(text));
+}
+
+DESCRIBE_FUNCTION(describe_lock)
+{
+	if (id)
+		locks_describe(&analysis->locks, analysis->locks.all.items[id - 1], 0, arena,
+			       cells);
+}
+
+DESCRIBE_FUNCTION(describe_name)
+{
+	cells[0] = copied(arena, analysis_name(analysis, (uint32_t)id));
+}
+
+DESCRIBE_FUNCTION(describe_number)
+{
+	cells[0] = id == NO_ID ? VALUE_UNKNOWN : value_uint(id);
+}
+
+DESCRIBE_FUNCTION(describe_type)
+{
+	cells[0] = value_text(lock_types[id].name);
+}
+
+DESCRIBE_FUNCTION(describe_mode)
+{
+	cells[0] = id == NO_ID ? VALUE_UNKNOWN : value_text(id ? "read" : "write");
+}
+
+DESCRIBE_FUNCTION(describe_stack)
+{
+	cells[0] = stack_path_value(&analysis->stacks, (uint32_t)id, arena);
+}
+
+DESCRIBE_FUNCTION(describe_thread)
+{
+	describe_number(analysis, id, arena, cells);
+	cells[1] = copied(arena,
+			  id == NO_ID ? NULL : tasks_thread_name(&analysis->tasks, (uint32_t)id));
+}
+
+DESCRIBE_FUNCTION(describe_process)
+{
+	describe_number(analysis, id, arena, cells);
+	cells[1] = copied(arena,
+			  id == NO_ID ? NULL : tasks_process_name(&analysis->tasks, (uint32_t)id));
+}
+
+DESCRIBE_FUNCTION(describe_context)
+{
+	static const char *const names[] = { "task", "softirq", "hardirq", "nmi" };
+
+	cells[0] = value_text(names[id]);
+}
+
+DESCRIBE_FUNCTION(describe_file)
+{
+	cells[0] = copied(arena, analysis->facts->path);
+}
+
+/* clang-format off */
+const struct key keys[] = {
+	{ "lock", "one instance: an address with its name",
+	  { { "lock", "lock", FIELD_NAME, true }, { "lock_id", "id", FIELD_ID, true },
+	    { "address", "address", FIELD_WORD, false }, { "class", NULL, FIELD_NAME, false },
+	    { "origin", NULL, FIELD_WORD, true } },
+	  KEY_OF_LOCK | KEY_PER_BOOT, CAN_LOCKS | CAN_INSTANCES, NEED_LABELS, lock_id, describe_lock },
+	{ "class", "the lockdep name, else the symbol, else type@caller",
+	  { { "class", "class", FIELD_NAME, false } },
+	  KEY_OF_LOCK, CAN_LOCKS, NEED_CLASSES, class_id, describe_name },
+	{ "type", "spinlock, mutex, rwsem:R and so on",
+	  { { "type", "type", FIELD_WORD, false } },
+	  KEY_OF_LOCK, CAN_LOCKS | CAN_TYPES, NEED_TYPES, type_id, describe_type },
+	{ "mode", "read or write",
+	  { { "mode", "mode", FIELD_WORD, false } },
+	  KEY_OF_LOCK, CAN_LOCKS, 0, mode_id, describe_mode },
+	{ "caller", "the function that takes the lock",
+	  { { "caller", "caller", FIELD_NAME, false } },
+	  KEY_OF_LOCK, CAN_STACKS, NEED_STACKS, caller_id, describe_name },
+	{ "site", "the caller with its offset",
+	  { { "site", "site", FIELD_NAME, false } },
+	  KEY_OF_LOCK | KEY_PER_BOOT, CAN_STACKS, NEED_STACKS, site_id, describe_name },
+	{ "line", "the source line that takes the lock",
+	  { { "line", "line", FIELD_NAME, false } },
+	  KEY_OF_LOCK, CAN_STACKS | CAN_LINES, NEED_STACKS, line_id, describe_name },
+	{ "stack", "the functions from the caller outwards",
+	  { { "stack", "stack", FIELD_STACK, false } },
+	  KEY_OF_LOCK, CAN_STACKS, NEED_STACKS | NEED_USER_FRAMES, stack_id, describe_stack },
+	{ "function", "the function that a sample was taken in",
+	  { { "function", "function", FIELD_NAME, false } },
+	  KEY_OF_SAMPLES, 0, NEED_USER_FRAMES, function_id, describe_name },
+	{ "thread", "the thread id, with its latest name",
+	  { { "tid", "tid", FIELD_ID, false }, { "comm", "comm", FIELD_NAME, false } },
+	  KEY_PER_BOOT, 0, 0, thread_id, describe_thread },
+	{ "process", "the process id, with its name",
+	  { { "pid", "pid", FIELD_ID, false }, { "comm", "comm", FIELD_NAME, false } },
+	  KEY_PER_BOOT, CAN_PIDS, 0, process_id, describe_process },
+	{ "comm", "the name that the thread had at the time",
+	  { { "comm", "comm", FIELD_NAME, false } },
+	  0, 0, 0, comm_id, describe_name },
+	{ "cpu", "the CPU that an interval began on",
+	  { { "cpu", "cpu", FIELD_ID, false } },
+	  0, CAN_CPUS, 0, cpu_id, describe_number },
+	{ "cgroup", "the task's cgroup",
+	  { { "cgroup", "cgroup", FIELD_NAME, false } },
+	  0, CAN_CGROUPS, 0, cgroup_id, describe_name },
+	{ "context", "task, softirq, hardirq or nmi",
+	  { { "context", "context", FIELD_WORD, false } },
+	  0, CAN_INTERRUPTS, 0, context_id, describe_context },
+	{ "time", "steps of --step, counted from the first event",
+	  { { "time_ns", "time", FIELD_NS, false } },
+	  KEY_TIME, CAN_TIME, 0, constant_id, describe_number },
+	{ "file", "the input",
+	  { { "file", "file", FIELD_NAME, false } },
+	  KEY_FILE | KEY_PER_BOOT, 0, 0, constant_id, describe_file },
+	{ "holder", "the caller that held the lock during a wait",
+	  { { "holder", "holder", FIELD_NAME, false } },
+	  KEY_OF_HOLDER, CAN_HOLDERS | CAN_HOLDER_STACKS, NEED_HOLDERS | NEED_HOLDER_STACKS,
+	  caller_id, describe_name },
+	{ "holder-thread", "the thread that held it",
+	  { { "holder_tid", "holder tid", FIELD_ID, false },
+	    { "holder_comm", "holder comm", FIELD_NAME, false } },
+	  KEY_OF_HOLDER | KEY_PER_BOOT, CAN_HOLDERS, NEED_HOLDERS | NEED_HOLDER_TASKS,
+	  thread_id, describe_thread },
+	{ "holder-process", "the process that held it",
+	  { { "holder_pid", "holder pid", FIELD_ID, false },
+	    { "holder_comm", "holder comm", FIELD_NAME, false } },
+	  KEY_OF_HOLDER | KEY_PER_BOOT, CAN_HOLDERS | CAN_PIDS, NEED_HOLDERS | NEED_HOLDER_TASKS,
+	  process_id, describe_process },
+	{ "holder-cgroup", "the cgroup that held it",
+	  { { "holder_cgroup", "holder cgroup", FIELD_NAME, false } },
+	  KEY_OF_HOLDER, CAN_HOLDERS | CAN_CGROUPS, NEED_HOLDERS | NEED_HOLDER_CGROUPS,
+	  cgroup_id, describe_name },
+	{ 0 },
+};
+/* clang-format on */

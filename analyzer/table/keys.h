@@ -1,0 +1,69 @@
+/* What a table can be grouped by. Each key is described once, for --by, help and every format. */
+#pragma once
+
+#include "analyzer/analysis.h"
+
+enum field_kind {
+	FIELD_NAME,
+	FIELD_WORD,
+	FIELD_ID,
+	FIELD_NS,
+	FIELD_STACK
+};
+
+struct field {
+	const char *key;   /* in JSON and CSV */
+	const char *title; /* NULL: people are not shown it */
+	enum field_kind kind;
+	bool is_label; /* it differs between recordings, so their rows do not meet on it */
+};
+
+enum key_trait {
+	KEY_OF_LOCK = 1 << 0,	/* it tells a nested wait from the one around it, so both count */
+	KEY_OF_HOLDER = 1 << 1, /* waits are split among their holders */
+	KEY_TIME = 1 << 2,
+	KEY_FILE = 1 << 3,
+	KEY_OF_SAMPLES = 1 << 4, /* only for `samples` */
+	KEY_PER_BOOT = 1 << 5,	 /* addresses, offsets and ids: nothing to compare two runs by */
+};
+
+struct key {
+	const char *name, *help;
+	struct field fields[LOCK_FIELDS + 1]; /* ends with a NULL key */
+	uint32_t traits, abilities, needs;
+	/* Equal for the intervals of one row. A holder's key gets the holder, or NULL, as `who`. */
+	uint64_t (*id)(struct analysis *analysis, const struct interval *interval,
+		       const struct party *who);
+	/* Fills in the fields, with values that live in the arena. */
+	void (*describe)(struct analysis *analysis, uint64_t id, struct arena *arena,
+			 struct value *cells);
+};
+
+/* Ends with a NULL name. */
+extern const struct key keys[];
+
+enum {
+	MOST_KEYS = 12,
+	MOST_FIELDS = MOST_KEYS * 2 + LOCK_FIELDS
+};
+
+struct key_list {
+	const struct key *items[MOST_KEYS];
+	size_t count;
+};
+
+/* NULL if there is none of that name. */
+const struct key *key_find(const char *name);
+size_t key_field_count(const struct key *key);
+
+/* Appends the keys of "class,caller", each at most once. */
+MUST_CHECK struct error *key_list_parse(struct key_list *list, const char *names);
+/* For names that stand in the program. */
+struct key_list key_list_of(const char *names);
+bool key_list_equal(const struct key_list *a, const struct key_list *b);
+/* The union over the keys. */
+uint32_t key_list_traits(const struct key_list *list);
+uint32_t key_list_abilities(const struct key_list *list);
+uint32_t key_list_needs(const struct key_list *list);
+/* "class,caller" */
+const char *key_list_text(const struct key_list *list, struct arena *arena);

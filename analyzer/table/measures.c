@@ -1,0 +1,200 @@
+#include "analyzer/table/measures.h"
+
+#include "base/text.h"
+
+#define READ_FUNCTION(name)                                                                        \
+	static struct value name(UNUSED const struct measure *measure, const struct tally *tally,  \
+				 UNUSED const struct basis *basis)
+
+static const void *member(const struct measure *measure, const struct tally *tally)
+{
+	return (const char *)tally + measure->offset;
+}
+
+static struct value percentage(uint64_t part, uint64_t whole)
+{
+	return value_real(whole ? 100 * (double)part / (double)whole : 0);
+}
+
+READ_FUNCTION(number)
+{
+	return value_uint(*(const uint64_t *)member(measure, tally));
+}
+
+READ_FUNCTION(average)
+{
+	const struct series *series = member(measure, tally);
+
+	return value_uint(series->count ? series->total / series->count : 0);
+}
+
+READ_FUNCTION(percentile)
+{
+	return value_uint(series_percentile(member(measure, tally), measure->per_mille));
+}
+
+READ_FUNCTION(sleep_total)
+{
+	return tally->counters[COUNT_UNSPLIT_NS] ? VALUE_UNKNOWN
+						 : value_uint(tally->counters[COUNT_SLEEP_NS]);
+}
+
+READ_FUNCTION(contended_pct)
+{
+	return percentage(tally->waits.count,
+			  tally->counters[COUNT_ACQUIRED] + tally->counters[COUNT_FAILED]);
+}
+
+READ_FUNCTION(held_pct)
+{
+	return percentage(tally->counters[COUNT_BUSIEST_NS], basis->elapsed_ns);
+}
+
+READ_FUNCTION(spin_pct)
+{
+	if (!basis->cpu_ns && basis->elapsed_ns)
+		return VALUE_UNKNOWN;
+	return percentage(tally->counters[COUNT_SPIN_NS], basis->cpu_ns);
+}
+
+#define AT(member) offsetof(struct tally, member)
+#define COUNT(name, title, help, can, member)                                                      \
+	{                                                                                          \
+		name, name, title, help, MEASURE_COUNT, can, 0, true, number, AT(member), 0        \
+	}
+#define TOTAL(name, title, help, can, needs, read, member)                                         \
+	{                                                                                          \
+		name, name "_ns", title, help, MEASURE_TIME, (can) | CAN_TIME, needs, true, read,  \
+			AT(member), 0                                                              \
+	}
+#define TIME(name, title, help, can, needs, read, member, per_mille)                               \
+	{                                                                                          \
+		name, name "_ns", title, help, MEASURE_TIME, (can) | CAN_TIME, needs, false, read, \
+			AT(member), per_mille                                                      \
+	}
+#define PERCENT(name, title, help, can, needs, read)                                               \
+	{                                                                                          \
+		name, name, title, help, MEASURE_PERCENT, can, needs, false, read, 0, 0            \
+	}
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `series` is the name of a member */
+#define TIMES(of, series, can, histogram)                                                          \
+	TOTAL(of "_total", of " total", "the sum of their times", can, 0, number, series.total),   \
+	TIME(of "_max", of " max", "the longest", can, 0, number, series.max, 0),                  \
+	TIME(of "_min", of " min", "the shortest", can, 0, number, series.min, 0),                 \
+	TIME(of "_avg", of " avg", "their mean", can, 0, average, series, 0),                      \
+	TIME(of "_p50", of " p50", "their median", can, histogram, percentile, series, 500),       \
+	TIME(of "_p90", of " p90", "the 90th percentile", can, histogram, percentile, series, 900),\
+	TIME(of "_p99", of " p99", "the 99th", can, histogram, percentile, series, 990),           \
+	TIME(of "_p999", of " p99.9", "the 99.9th", can, histogram, percentile, series, 999)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+const struct measure measures[] = {
+	COUNT("acquired", "acquired", "acquisitions", CAN_ALL_HOLDS, counters[COUNT_ACQUIRED]),
+	COUNT("contended", "contended", "waits that ended, failed ones too", CAN_WAITS, waits.count),
+	COUNT("failed", "failed", "waits that did not get the lock", CAN_WAITS, counters[COUNT_FAILED]),
+	TIMES("wait", waits, CAN_WAITS, NEED_WAIT_HISTOGRAM),
+	TOTAL("spin_total", "spinning", "CPU time burnt in waiting", CAN_SPIN,
+	      NEED_SPIN | NEED_TYPES, number, counters[COUNT_SPIN_NS]),
+	TOTAL("sleep_total", "sleeping", "time asleep in waiting", CAN_SPIN,
+	      NEED_TYPES, sleep_total, counters[COUNT_SLEEP_NS]),
+	TOTAL("runnable_total", "runnable", "waiting for a CPU after the wake-up",
+	      CAN_WAITS | CAN_RUNNABLE, NEED_SCHEDULER, number, counters[COUNT_RUNNABLE_NS]),
+	COUNT("holds", "holds", "holds that ended", CAN_HOLDS, holds.count),
+	TIMES("hold", holds, CAN_HOLDS, NEED_HOLD_HISTOGRAM),
+	TOTAL("hold_off_cpu_total", "held off CPU", "time that holders spent off the CPU",
+	      CAN_HOLDS | CAN_OFF_CPU, NEED_SCHEDULER, number, counters[COUNT_OFF_CPU_NS]),
+	COUNT("open_waits", "open waits", "waits that outlasted the recording", CAN_WAITS,
+	      open_waits.count),
+	TIME("open_max", "open max", "the longest of those, so far", CAN_WAITS, 0,
+	     number, open_waits.max, 0),
+	PERCENT("contended_pct", "contended %", "the share of attempts that waited",
+		CAN_WAITS | CAN_ALL_HOLDS, 0, contended_pct),
+	PERCENT("held_pct", "held %", "the share of time for which the busiest instance was held",
+		CAN_HOLDS | CAN_TIME | CAN_INSTANCES, NEED_COVERAGE, held_pct),
+	PERCENT("spin_pct", "spin %", "spinning as a share of all CPUs' time",
+		CAN_SPIN | CAN_TIME, NEED_SPIN | NEED_TYPES, spin_pct),
+	{ "waiters_max", "waiters_max", "waiters max", "the most that waited at once on one instance",
+	  MEASURE_COUNT, CAN_WAITS, 0, false, number, AT(waiters_max), 0 },
+	COUNT("samples", "samples", "samples, in `samples`", CAN_SAMPLES, counters[COUNT_SAMPLES]),
+	COUNT("period", "period", "the sum of their periods", CAN_SAMPLES, counters[COUNT_PERIOD]),
+	{ 0 },
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(measures) <= MOST_MEASURES, "a list must be able to hold them all");
+
+const struct measure *measure_find(const char *name)
+{
+	if (strcmp(name, "avg_wait") == 0) /* as perf calls it */
+		name = "wait_avg";
+	if (strcmp(name, "avg_hold") == 0)
+		name = "hold_avg";
+	for (const struct measure *measure = measures; measure->name; measure++)
+		if (strcmp(measure->name, name) == 0 || strcmp(measure->key, name) == 0)
+			return measure;
+	return NULL;
+}
+
+struct error *measure_parse(const char *name, const struct measure **measure)
+{
+	struct suggestion near = { .typed = name };
+
+	*measure = measure_find(name);
+	if (*measure)
+		return NULL;
+	for (const struct measure *known = measures; known->name; known++)
+		suggestion_offer(&near, known->name);
+	if (strcmp(name, "wait") == 0 || strcmp(name, "hold") == 0)
+		near.best = *name == 'w' ? "wait_total" : "hold_total";
+	return suggestion_error(&near, "measure", "lockscope help measures");
+}
+
+struct value measure_value(const struct measure *measure, const struct tally *tally,
+			   const struct basis *basis)
+{
+	return measure_is_known(measure, basis->abilities) ? measure->read(measure, tally, basis)
+							   : VALUE_UNKNOWN;
+}
+
+void measure_list_add(struct measure_list *list, const struct measure *measure)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] == measure)
+			return;
+	list->items[list->count++] = measure;
+}
+
+static struct error *add_by_name(void *list, const char *name)
+{
+	const struct measure *measure;
+
+	TRY(measure_parse(name, &measure));
+	measure_list_add(list, measure);
+	return NULL;
+}
+
+struct error *measure_list_parse(struct measure_list *list, const char *names)
+{
+	return text_each_item(names, add_by_name, list);
+}
+
+struct measure_list measure_list_of(const char *names)
+{
+	struct measure_list list = { 0 };
+
+	if (measure_list_parse(&list, names))
+		abort();
+	return list;
+}
+
+uint32_t measure_list_needs(const struct measure_list *list, uint32_t abilities)
+{
+	uint32_t needs = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (measure_is_known(list->items[i], abilities))
+			needs |= list->items[i]->needs;
+	return needs;
+}

@@ -1,0 +1,65 @@
+/* What a table can say about a row. Each measure is described once, for -k, -F, help and output. */
+#pragma once
+
+#include "analyzer/abilities.h"
+#include "analyzer/table/tally.h"
+#include "base/value.h"
+
+/* What is needed besides a tally to work out its measures. */
+struct basis {
+	uint32_t abilities; /* a measure that needs others is unknown */
+	uint64_t elapsed_ns;
+	uint64_t cpu_ns; /* CPUs times elapsed time */
+};
+
+enum measure_kind {
+	MEASURE_COUNT,
+	MEASURE_TIME,
+	MEASURE_PERCENT
+};
+
+struct measure {
+	const char *name;
+	const char *key; /* in JSON and CSV */
+	const char *title, *help;
+	enum measure_kind kind;
+	uint32_t abilities, needs;
+	bool adds_up; /* the rows' values are shares of the total's */
+	struct value (*read)(const struct measure *measure, const struct tally *tally,
+			     const struct basis *basis);
+	size_t offset;	    /* in the tally, for `read` */
+	unsigned per_mille; /* of a percentile */
+};
+
+/* Ends with a NULL name. */
+extern const struct measure measures[];
+
+enum {
+	MOST_MEASURES = 48
+};
+
+struct measure_list {
+	const struct measure *items[MOST_MEASURES];
+	size_t count;
+};
+
+/* NULL if there is none of that name. */
+const struct measure *measure_find(const char *name);
+MUST_CHECK struct error *measure_parse(const char *name, const struct measure **measure);
+
+static inline bool measure_is_known(const struct measure *measure, uint32_t abilities)
+{
+	return !(measure->abilities & ~abilities);
+}
+
+/* An integer, a real for a percentage, or unknown. */
+struct value measure_value(const struct measure *measure, const struct tally *tally,
+			   const struct basis *basis);
+
+/* Both append, each measure at most once. */
+void measure_list_add(struct measure_list *list, const struct measure *measure);
+MUST_CHECK struct error *measure_list_parse(struct measure_list *list, const char *names);
+/* For names that stand in the program. */
+struct measure_list measure_list_of(const char *names);
+/* The union over those that are known. */
+uint32_t measure_list_needs(const struct measure_list *list, uint32_t abilities);

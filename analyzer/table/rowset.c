@@ -1,0 +1,182 @@
+#include "analyzer/table/rowset.h"
+
+void rowset_init(struct rowset *rowset, const struct key_list *by)
+{
+	*rowset = (struct rowset){ .keys = *by };
+	for (size_t i = 0; i < by->count; i++)
+		for (const struct field *field = by->items[i]->fields; field->key; field++)
+			rowset->fields[rowset->field_count++] = field;
+}
+
+void rowset_free(struct rowset *rowset)
+{
+	vec_each(row, &rowset->rows)
+		tally_free(&(*row)->tally);
+	vec_free(&rowset->rows);
+	tally_free(&rowset->total);
+	map_free(&rowset->index);
+	arena_free(&rowset->arena);
+}
+
+static uint64_t hash_cells(const struct rowset *rowset, const struct value *cells)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < rowset->field_count; i++)
+		if (!rowset->fields[i]->is_label)
+			hash = hash_pair(hash, value_hash(cells[i]));
+	return hash;
+}
+
+static bool cells_meet(const struct rowset *rowset, const struct value *a, const struct value *b)
+{
+	for (size_t i = 0; i < rowset->field_count; i++)
+		if (!rowset->fields[i]->is_label && value_compare(a[i], b[i]) != 0)
+			return false;
+	return true;
+}
+
+/* Rows of equal hash are numbered in the second half of their keys. */
+static void index_row(struct rowset *rowset, struct row *row)
+{
+	uint64_t hash = hash_cells(rowset, row->cells), turn = 0;
+
+	while (map_get(&rowset->index, hash, turn))
+		turn++;
+	map_put(&rowset->index, hash, turn, row);
+}
+
+struct row *rowset_find(struct rowset *rowset, const struct value *cells)
+{
+	uint64_t hash = hash_cells(rowset, cells);
+
+	if (!rowset->index.count)
+		vec_each(row, &rowset->rows)
+			index_row(rowset, *row);
+	for (uint64_t turn = 0;; turn++) {
+		struct row *row = map_get(&rowset->index, hash, turn);
+
+		if (!row || cells_meet(rowset, row->cells, cells))
+			return row;
+	}
+}
+
+struct row *rowset_row(struct rowset *rowset, const struct value *cells)
+{
+	struct row *row = rowset_find(rowset, cells);
+
+	if (row)
+		return row;
+	row = ARENA_NEW(&rowset->arena, struct row);
+	row->cells = arena_alloc(&rowset->arena, rowset->field_count, sizeof(*cells));
+	for (size_t i = 0; i < rowset->field_count; i++)
+		row->cells[i] = value_copy(&rowset->arena, cells[i]);
+	vec_push(&rowset->rows, row);
+	index_row(rowset, row);
+	return row;
+}
+
+void rowset_merge(struct rowset *into, const struct rowset *from)
+{
+	vec_each(next, &from->rows) {
+		struct row *row = rowset_row(into, (*next)->cells);
+
+		tally_merge(&row->tally, &(*next)->tally);
+		row->elapsed_ns += (*next)->elapsed_ns;
+		row->cpu_ns += (*next)->cpu_ns;
+		if (row->details.kind == VALUE_NULL)
+			row->details = value_copy(&into->arena, (*next)->details);
+	}
+	tally_merge(&into->total, &from->total);
+	into->basis.abilities &= from->basis.abilities;
+	into->basis.elapsed_ns = add_u64(into->basis.elapsed_ns, from->basis.elapsed_ns);
+	into->basis.cpu_ns = add_u64(into->basis.cpu_ns, from->basis.cpu_ns);
+}
+
+struct value row_measure(const struct rowset *rowset, const struct row *row,
+			 const struct measure *measure)
+{
+	struct basis own = { rowset->basis.abilities, row->elapsed_ns, row->cpu_ns };
+
+	return measure_value(measure, &row->tally, row->elapsed_ns ? &own : &rowset->basis);
+}
+
+struct ranked {
+	struct value first; /* the leading measure, worked out once */
+	struct row *row;
+};
+
+struct ranking {
+	const struct rowset *rowset;
+	const struct measure_list *order;
+	int time_field; /* or -1 */
+};
+
+/* The largest first, and the unknown last. */
+static int descending(struct value a, struct value b)
+{
+	return a.kind == b.kind ? value_compare(b, a) : value_compare(a, b);
+}
+
+static int compare_ranked(const void *left, const void *right, void *context)
+{
+	const struct ranking *ranking = context;
+	const struct rowset *rowset = ranking->rowset;
+	const struct ranked *a = left, *b = right;
+	int order = 0;
+
+	if (ranking->time_field >= 0)
+		order = value_compare(a->row->cells[ranking->time_field],
+				      b->row->cells[ranking->time_field]);
+	if (!order)
+		order = descending(a->first, b->first);
+	for (size_t i = 1; !order && i < ranking->order->count; i++) {
+		const struct measure *measure = ranking->order->items[i];
+
+		order = descending(row_measure(rowset, a->row, measure),
+				   row_measure(rowset, b->row, measure));
+	}
+	for (size_t i = 0; !order && i < rowset->field_count; i++)
+		order = value_compare(a->row->cells[i], b->row->cells[i]);
+	return order;
+}
+
+void rowset_sort(struct rowset *rowset, const struct measure_list *order, bool time_first)
+{
+	struct ranking ranking = { rowset, order,
+				   time_first ? rowset_field(rowset, "time_ns") : -1 };
+	struct ranked *ranked = mem_alloc(rowset->rows.count, sizeof(*ranked));
+
+	for (size_t i = 0; i < rowset->rows.count; i++) {
+		ranked[i].row = rowset->rows.items[i];
+		if (order->count)
+			ranked[i].first = row_measure(rowset, ranked[i].row, order->items[0]);
+	}
+	qsort_r(ranked, rowset->rows.count, sizeof(*ranked), compare_ranked, &ranking);
+	for (size_t i = 0; i < rowset->rows.count; i++)
+		rowset->rows.items[i] = ranked[i].row;
+	free(ranked);
+}
+
+int rowset_field(const struct rowset *rowset, const char *key)
+{
+	int best = -1, position = 0;
+	const struct key *best_key = NULL;
+
+	for (size_t i = 0; i < rowset->keys.count; i++) {
+		const struct key *owner = rowset->keys.items[i];
+
+		for (const struct field *field = owner->fields; field->key; field++, position++) {
+			if (strcmp(field->key, key) != 0)
+				continue;
+			if (strcmp(owner->name, key) == 0)
+				return position;
+			/* In the table of keys, a thread stands before its process. */
+			if (!best_key || owner < best_key) {
+				best = position;
+				best_key = owner;
+			}
+		}
+	}
+	return best;
+}

@@ -1,0 +1,50 @@
+/*
+ * A table's rows with their names resolved. It owns all that it holds and needs no recording, so
+ * the rowsets of several recordings can be added up, compared or saved.
+ */
+#pragma once
+
+#include "analyzer/table/keys.h"
+#include "analyzer/table/measures.h"
+
+struct row {
+	struct tally tally;
+	struct value *cells;  /* the fields of each key in turn */
+	struct value details; /* with -v: the stack of its longest interval, as lines */
+	/* If it covers one file or one step, and not all that the rowset does; else 0. */
+	uint64_t elapsed_ns, cpu_ns;
+};
+
+struct rowset {
+	struct key_list keys;
+	const struct field *fields[MOST_FIELDS]; /* what each cell is */
+	size_t field_count;
+
+	VEC(struct row *) rows;
+	struct tally total; /* each wait once, and nested ones not at all */
+	struct basis basis;
+	uint64_t step_ns; /* of a time key */
+
+	struct map index; /* built when rows are first looked up */
+	struct arena arena;
+};
+
+void rowset_init(struct rowset *rowset, const struct key_list *by);
+void rowset_free(struct rowset *rowset);
+
+/* The row with these cells, labels aside, or NULL. */
+struct row *rowset_find(struct rowset *rowset, const struct value *cells);
+/* The same, but adds an empty row with a copy of the cells if there is none. */
+NEVER_NULL struct row *rowset_row(struct rowset *rowset, const struct value *cells);
+
+/* Adds another recording's rows, of the same keys. What either cannot tell becomes unknown. */
+void rowset_merge(struct rowset *into, const struct rowset *from);
+
+struct value row_measure(const struct rowset *rowset, const struct row *row,
+			 const struct measure *measure);
+
+/* The largest first, by each measure in turn; then by name. Before all, a time key if asked. */
+void rowset_sort(struct rowset *rowset, const struct measure_list *order, bool time_first);
+
+/* The position of the cell with this JSON key, or -1. A key of that name goes before others. */
+int rowset_field(const struct rowset *rowset, const char *key);
