@@ -1,0 +1,321 @@
+#include "analyzer/views/chains.h"
+
+#include "analyzer/match/entries.h"
+
+enum {
+	LONGEST_CHAIN = 32,
+	FIRST_BATCH = 8192
+};
+
+/* A wait for a lock, or a tenure of one. */
+struct episode {
+	struct window time;
+	uint64_t ns; /* of a tenure: less than the whole if readers share it */
+	const struct lock *lock;
+	const struct actor *actor;
+	uint32_t name; /* a wait's class, or a holder's caller */
+	bool shared, open;
+};
+
+/* In time order. */
+typedef VEC(struct episode) history;
+
+/* A chain of classes, as its last one and the chain before it. */
+struct link {
+	const struct link *before;
+	uint32_t class;
+};
+
+struct chains {
+	struct sink sink;
+	struct analysis *analysis;
+	struct map histories; /* a lock's tenures and an actor's waits, by its address */
+	history queue;	      /* the selected waits that are not followed yet */
+	size_t unpruned, next_batch;
+
+	struct map links, totals;
+	VEC(struct chain) result;
+	struct arena arena;
+};
+
+static void record(struct chains *chains, const void *owner, struct episode episode)
+{
+	history *past = map_get(&chains->histories, (uintptr_t)owner, 0);
+
+	if (!past) {
+		past = ARENA_NEW(&chains->arena, history);
+		map_put(&chains->histories, (uintptr_t)owner, 0, past);
+	}
+	vec_push(past, episode);
+	chains->unpruned++;
+}
+
+static size_t first_ending_after(const history *past, uint64_t time)
+{
+	size_t low = 0, high = past ? past->count : 0;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (past->items[middle].time.to <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* One step on the way from a selected wait to its roots. */
+struct step {
+	const struct step *before;
+	const struct episode *wait;
+	const struct link *link;
+	unsigned depth;
+	bool open;
+};
+
+static const struct link *extended(struct chains *chains, const struct link *before, uint32_t class)
+{
+	struct link *link = map_get(&chains->links, (uintptr_t)before, class);
+
+	if (!link) {
+		link = ARENA_NEW(&chains->arena, struct link);
+		*link = (struct link){ before, class };
+		map_put(&chains->links, (uintptr_t)before, class, link);
+	}
+	return link;
+}
+
+static void add_classes(struct chains *chains, const struct link *link, struct value *list)
+{
+	if (link->before)
+		add_classes(chains, link->before, list);
+	value_append(&chains->arena, list,
+		     value_text(analysis_name(chains->analysis, link->class)));
+}
+
+static void end_at_root(struct chains *chains, const struct step *step, uint32_t root, uint64_t ns)
+{
+	struct chain *chain = map_get(&chains->totals, (uintptr_t)step->link, root);
+
+	if (!ns)
+		return;
+	if (!chain) {
+		chain = ARENA_NEW(&chains->arena, struct chain);
+		chain->classes = VALUE_EMPTY_LIST;
+		add_classes(chains, step->link, &chain->classes);
+		chain->root = value_text(analysis_name(chains->analysis, root));
+		map_put(&chains->totals, (uintptr_t)step->link, root, chain);
+	}
+	*(step->open ? &chain->open_ns : &chain->wait_ns) += ns;
+}
+
+/* amount * part / whole, exact when the amount is the whole, as it is unless readers share it. */
+static uint64_t proportion(uint64_t amount, uint64_t part, uint64_t whole)
+{
+	if (amount == whole || part == whole)
+		return amount == whole ? part : amount;
+	return (uint64_t)((double)amount / (double)whole * (double)part);
+}
+
+static struct window overlap(struct window a, struct window b)
+{
+	uint64_t from = max_u64(a.from, b.from);
+
+	return (struct window){ from, max_u64(from, min_u64(a.to, b.to)) };
+}
+
+static uint64_t length(struct window time)
+{
+	return time.to - time.from;
+}
+
+/* A deadlock would lead round for ever. */
+static bool can_follow(const struct step *step, const struct episode *wait)
+{
+	if (step->depth == LONGEST_CHAIN)
+		return false;
+	for (; step; step = step->before)
+		if (step->wait->lock == wait->lock)
+			return false;
+	return true;
+}
+
+static void follow_wait(struct chains *chains, const struct step *step, struct window time,
+			uint64_t ns);
+
+/* Gives out `ns`, spread evenly over the time, to a holder or to what that waited for. */
+static void follow_holder(struct chains *chains, const struct step *step,
+			  const struct episode *tenure, struct window time, uint64_t ns)
+{
+	const history *waits = map_get(&chains->histories, (uintptr_t)tenure->actor, 0);
+	uint64_t left = ns;
+
+	for (size_t i = first_ending_after(waits, time.from);
+	     waits && i < waits->count && waits->items[i].time.from < time.to; i++) {
+		const struct episode *wait = &waits->items[i];
+		struct window both = overlap(time, wait->time);
+		uint64_t part = min_u64(proportion(ns, length(both), length(time)), left);
+
+		if (!part || !can_follow(step, wait))
+			continue;
+		follow_wait(chains,
+			    &(struct step){ step, wait, extended(chains, step->link, wait->name),
+					    step->depth + 1, step->open },
+			    both, part);
+		left -= part;
+	}
+	end_at_root(chains, step, tenure->name, left);
+}
+
+/* The same among the holders of the lock that the step waits for. */
+static void follow_wait(struct chains *chains, const struct step *step, struct window time,
+			uint64_t ns)
+{
+	const history *tenures = map_get(&chains->histories, (uintptr_t)step->wait->lock, 0);
+	uint64_t left = ns;
+
+	for (size_t i = first_ending_after(tenures, time.from);
+	     tenures && i < tenures->count && tenures->items[i].time.from < time.to; i++) {
+		const struct episode *tenure = &tenures->items[i];
+		struct window both = overlap(time, tenure->time);
+		uint64_t held = proportion(tenure->ns, length(both), length(tenure->time));
+		uint64_t part = min_u64(proportion(ns, held, length(time)), left);
+
+		if (!part || (tenure->shared && step->wait->shared))
+			continue;
+		follow_holder(chains, step, tenure, both, part);
+		left -= part;
+	}
+	end_at_root(chains, step, 0, left);
+}
+
+/* Follows the waits that ended by the horizon, and forgets what only they could ask about. */
+static void follow_queue(struct chains *chains, uint64_t horizon)
+{
+	uint64_t needed_from = horizon;
+	size_t kept = 0;
+
+	vec_each(wait, &chains->queue) {
+		if (wait->time.to > horizon) {
+			needed_from = min_u64(needed_from, wait->time.from);
+			chains->queue.items[kept++] = *wait;
+			continue;
+		}
+		follow_wait(chains,
+			    &(struct step){ NULL, wait, extended(chains, NULL, wait->name), 1,
+					    wait->open },
+			    wait->time, length(wait->time));
+	}
+	chains->queue.count = kept;
+	chains->unpruned = 0;
+	map_each(slot, &chains->histories) {
+		history *past = slot->value;
+		size_t old = first_ending_after(past, needed_from);
+
+		past->count -= old;
+		chains->unpruned += past->count;
+		if (past->count)
+			memmove(past->items, past->items + old, past->count * sizeof(*past->items));
+		else
+			vec_free(past);
+	}
+}
+
+/* A wait that began after this time, or has not begun, cannot be part of an earlier one's chain. */
+static uint64_t start_of_oldest_open_wait(const struct analysis *analysis, uint64_t now)
+{
+	vec_each(lock, &analysis->locks.all)
+		if ((*lock)->waiters.first)
+			now = min_u64(now, (*lock)->waiters.first->interval.start);
+	return now;
+}
+
+static void on_wait(struct sink *sink, const struct interval *wait, bool selected)
+{
+	struct chains *chains = CONTAINER_OF(sink, struct chains, sink);
+	struct analysis *analysis = chains->analysis;
+	struct episode episode = {
+		.time = overlap(analysis->window, (struct window){ wait->start, wait->end }),
+		.lock = wait->lock,
+		.name = locks_class(&analysis->locks, wait),
+		.shared = wait->shared,
+		.open = wait->outcome == OUTCOME_OPEN,
+	};
+
+	if (wait->nested || !length(episode.time))
+		return;
+	record(chains, party_actor(&wait->who), episode);
+	if (selected)
+		vec_push(&chains->queue, episode);
+	if (chains->unpruned < chains->next_batch)
+		return;
+	follow_queue(chains, start_of_oldest_open_wait(analysis, wait->end));
+	chains->next_batch = FIRST_BATCH + 2 * chains->unpruned + analysis->locks.all.count +
+			     chains->histories.count;
+}
+
+static void on_tenure(struct sink *sink, const struct tenure *tenure)
+{
+	const struct stack *stack = tenure->holder->stack;
+
+	record(CONTAINER_OF(sink, struct chains, sink), tenure->lock,
+	       (struct episode){ .time = { tenure->from, tenure->to },
+				 .ns = tenure->ns,
+				 .actor = party_actor(tenure->holder),
+				 .name = stack ? stack->caller_name : 0,
+				 .shared = tenure->shared });
+}
+
+static void destroy(struct sink *sink)
+{
+	struct chains *chains = CONTAINER_OF(sink, struct chains, sink);
+
+	map_each(slot, &chains->histories)
+		vec_free((history *)slot->value);
+	map_free(&chains->histories);
+	vec_free(&chains->queue);
+	map_free(&chains->links);
+	map_free(&chains->totals);
+	vec_free(&chains->result);
+	arena_free(&chains->arena);
+	free(chains);
+}
+
+struct error *chains_attach(struct analysis *analysis, struct chains **out)
+{
+	TRY(analysis_require(analysis, CAN_LOCKS | CAN_HOLDERS | CAN_TIME, "--chains"));
+	if (!(analysis->abilities & CAN_HOLDER_STACKS))
+		notes_add(&analysis->warnings,
+			  "it has no stacks, so the roots have no names; add -g "
+			  "to perf record, or -T to trace-cmd record");
+
+	struct chains *chains = *out = NEW(struct chains);
+	chains->analysis = analysis;
+	chains->next_batch = FIRST_BATCH;
+	chains->sink = (struct sink){ .needs = NEED_CLASSES | NEED_HOLDERS | NEED_HOLDER_STACKS,
+				      .any_wait = on_wait,
+				      .tenure = on_tenure,
+				      .destroy = destroy };
+	analysis_attach(analysis, &chains->sink);
+	return NULL;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct chain *a = left, *b = right;
+	int order = compare_u64(b->wait_ns + b->open_ns, a->wait_ns + a->open_ns);
+
+	order = order ? order : value_compare(a->classes, b->classes);
+	return order ? order : value_compare(a->root, b->root);
+}
+
+size_t chains_finish(struct chains *chains, const struct chain **out)
+{
+	follow_queue(chains, UINT64_MAX);
+	map_each(slot, &chains->totals)
+		vec_push(&chains->result, *(struct chain *)slot->value);
+	vec_sort(&chains->result, longest_first);
+	*out = chains->result.items;
+	return chains->result.count;
+}

@@ -1,0 +1,235 @@
+#include "analyzer/views/order.h"
+
+#include "analyzer/filter.h"
+#include "analyzer/match/matching.h"
+#include "analyzer/views/cycles.h"
+
+/* Nodes are named by a class's id, or by a lock's with this bit. */
+#define INSTANCE BIT(32)
+
+struct graph {
+	struct map edge_of;
+	VEC(struct order_edge *) edges;
+	VEC(bool) written; /* by class */
+	bool of_instances; /* all its nodes are */
+};
+
+struct order {
+	struct sink sink;
+	struct analysis *analysis;
+	struct graph taken, awaited;
+	VEC(struct order_cycle) cycles;
+	struct arena arena;
+};
+
+static uint32_t class_of(struct order *order, const struct interval *interval)
+{
+	return locks_class(&order->analysis->locks, interval);
+}
+
+static void note_mode(struct order *order, struct graph *graph, const struct interval *interval)
+{
+	uint32_t class = class_of(order, interval);
+
+	vec_extend(&graph->written, (size_t) class + 1);
+	graph->written.items[class] |= !interval->shared;
+}
+
+struct arc_ends {
+	uint64_t from, to;
+};
+
+static struct arc_ends ends_of(struct order *order, const struct graph *graph,
+			       const struct interval *held, const struct interval *wanted)
+{
+	struct arc_ends ends = { class_of(order, held), class_of(order, wanted) };
+
+	if (graph->of_instances || ends.from == ends.to)
+		return (struct arc_ends){ INSTANCE | held->lock->id, INSTANCE | wanted->lock->id };
+	return ends;
+}
+
+static void add_edge(struct order *order, struct graph *graph, const struct interval *held,
+		     const struct interval *wanted, bool selected)
+{
+	struct arc_ends ends = ends_of(order, graph, held, wanted);
+	struct order_edge *edge = map_get(&graph->edge_of, ends.from, ends.to);
+
+	if (!edge) {
+		edge = ARENA_NEW(&order->arena, struct order_edge);
+		*edge = (struct order_edge){ .held = *held, .wanted = *wanted };
+		map_put(&graph->edge_of, ends.from, ends.to, edge);
+		vec_push(&graph->edges, edge);
+	}
+	edge->count++;
+	edge->selected |= selected;
+	note_mode(order, graph, held);
+}
+
+static bool is_annotation_entry(struct analysis *analysis, const struct entry *entry)
+{
+	return analysis->query->annotations &&
+	       locks_traits(&analysis->locks, entry->interval.lock->name)->annotation;
+}
+
+/* From all that the entry's actor holds. */
+static void add_edges(struct order *order, struct graph *graph, const struct entry *entry,
+		      uint64_t now)
+{
+	struct analysis *analysis = order->analysis;
+	const struct entry *held = entry->older;
+	struct interval wanted = entry->interval;
+
+	if (is_annotation_entry(analysis, entry))
+		return;
+	wanted.end = now;
+	note_mode(order, graph, &wanted);
+
+	bool selected = !analysis->filter || filter_accepts(analysis, &wanted, entry->in_condition);
+	for (unsigned depth = 0; held && depth < DEEPEST_WALK; held = held->older, depth++) {
+		/* Taking a lock again is a deadlock if it blocks, and else no matter of order. */
+		if ((held->interval.lock != wanted.lock || graph->of_instances) &&
+		    matching_is_held(analysis, held, now) && !is_annotation_entry(analysis, held))
+			add_edge(order, graph, &held->interval, &wanted, selected);
+	}
+}
+
+static void on_attempt(struct sink *sink, const struct entry *entry)
+{
+	struct order *order = CONTAINER_OF(sink, struct order, sink);
+
+	add_edges(order, &order->taken, entry, entry->interval.start);
+}
+
+static void on_last_event(struct sink *sink)
+{
+	struct order *order = CONTAINER_OF(sink, struct order, sink);
+	struct analysis *analysis = order->analysis;
+	uint64_t now = analysis->facts->last_time;
+
+	vec_each(lock, &analysis->locks.all)
+		for (const struct entry *waiter = (*lock)->waiters.first; waiter;
+		     waiter = waiter->next)
+			if (matching_is_awaited(analysis, waiter, now))
+				add_edges(order, &order->awaited, waiter, now);
+}
+
+static void graph_free(struct graph *graph)
+{
+	map_free(&graph->edge_of);
+	vec_free(&graph->edges);
+	vec_free(&graph->written);
+}
+
+static void destroy(struct sink *sink)
+{
+	struct order *order = CONTAINER_OF(sink, struct order, sink);
+
+	graph_free(&order->taken);
+	graph_free(&order->awaited);
+	vec_free(&order->cycles);
+	arena_free(&order->arena);
+	free(order);
+}
+
+struct error *order_attach(struct analysis *analysis, struct order **out)
+{
+	TRY(analysis_require(analysis, CAN_LOCKS | CAN_ALL_HOLDS, "order"));
+
+	struct order *order = *out = NEW(struct order);
+	order->analysis = analysis;
+	order->awaited.of_instances = true;
+	order->sink = (struct sink){ .needs = NEED_STACKS,
+				     .attempt = on_attempt,
+				     .last_event = on_last_event,
+				     .destroy = destroy };
+	analysis_attach(analysis, &order->sink);
+	return NULL;
+}
+
+struct collector {
+	struct order *order;
+	const struct graph *graph;
+};
+
+static const char *held_name(struct order *order, const struct order_edge *edge)
+{
+	return analysis_name(order->analysis, class_of(order, &edge->held));
+}
+
+static void collect_cycle(void *context, const uint32_t *arcs, size_t length)
+{
+	const struct graph *graph = ((struct collector *)context)->graph;
+	struct order *order = ((struct collector *)context)->order;
+	struct order_cycle cycle = { .classes = VALUE_EMPTY_LIST,
+				     .is_deadlock = graph->of_instances };
+	bool selected = false;
+	size_t first = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		selected |= graph->edges.items[arcs[i]]->selected;
+		if (strcmp(held_name(order, graph->edges.items[arcs[i]]),
+			   held_name(order, graph->edges.items[arcs[first]])) < 0)
+			first = i;
+	}
+	if (!selected)
+		return;
+	cycle.edges = arena_alloc(&order->arena, length, sizeof(*cycle.edges));
+	for (size_t i = 0; i < length; i++) {
+		cycle.edges[i] = graph->edges.items[arcs[(first + i) % length]];
+		value_append(&order->arena, &cycle.classes,
+			     value_text(held_name(order, cycle.edges[i])));
+	}
+	/* What has happened need not be listed as a possibility too. */
+	vec_each(known, &order->cycles)
+		if (known->is_deadlock && !cycle.is_deadlock &&
+		    !value_compare(known->classes, cycle.classes))
+			return;
+	cycle.turn = order->cycles.count;
+	vec_push(&order->cycles, cycle);
+}
+
+static uint32_t node_number(struct interner *nodes, uint64_t name)
+{
+	return intern(nodes, &name, sizeof(name))->id;
+}
+
+static void search(struct order *order, struct graph *graph)
+{
+	struct interner *nodes = interner_create();
+	VEC(struct arc) arcs = { 0 };
+
+	vec_each(next, &graph->edges) {
+		struct order_edge *edge = *next;
+		struct arc_ends ends = ends_of(order, graph, &edge->held, &edge->wanted);
+
+		if (!graph->written.items[class_of(order, &edge->wanted)])
+			continue;
+		graph->edges.items[arcs.count] = edge;
+		vec_push(&arcs, { node_number(nodes, ends.from), node_number(nodes, ends.to) });
+	}
+	if (!cycles_find(arcs.items, arcs.count, (size_t)interner_count(nodes) + 1, collect_cycle,
+			 &(struct collector){ order, graph }))
+		notes_add(&order->analysis->warnings, "there are too many cycles to list them all");
+	vec_free(&arcs);
+	interner_destroy(nodes);
+}
+
+static int most_urgent_first(const void *left, const void *right)
+{
+	const struct order_cycle *a = left, *b = right;
+	int order = compare_u64(b->is_deadlock, a->is_deadlock);
+
+	order = order ? order : compare_u64(a->classes.count, b->classes.count);
+	order = order ? order : value_compare(a->classes, b->classes);
+	return order ? order : compare_u64(a->turn, b->turn);
+}
+
+size_t order_finish(struct order *order, const struct order_cycle **out)
+{
+	search(order, &order->awaited);
+	search(order, &order->taken);
+	vec_sort(&order->cycles, most_urgent_first);
+	*out = order->cycles.items;
+	return order->cycles.count;
+}
