@@ -28,6 +28,12 @@ bool format_find(const char *name, enum format *format)
 	return false;
 }
 
+void document_add_columns(struct document *document, const struct column *columns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		vec_push(&document->columns, columns[i]);
+}
+
 void document_free(struct document *document)
 {
 	vec_free(&document->columns);

@@ -69,6 +69,7 @@ struct document {
 	struct arena arena; /* for the values and strings above */
 };
 
+void document_add_columns(struct document *document, const struct column *columns, size_t count);
 void document_free(struct document *document);
 
 struct print_options {

@@ -1,0 +1,210 @@
+#include "cli/batch.h"
+
+#include "base/parallel.h"
+
+void findings_free(struct findings *findings)
+{
+	overview_free(&findings->overview);
+	rowset_free(&findings->rowset);
+	*findings = (struct findings){ 0 };
+}
+
+struct key_list plan_keys(const struct session *session, const struct input_traits *input,
+			  const char *usual)
+{
+	if (session->options.keys.count)
+		return session->options.keys;
+	if (!usual && input->source->named)
+		usual = "class";
+	if (!usual && session->options.operands.count == 1 && input->abilities & CAN_INSTANCES)
+		usual = "lock";
+	if (!usual)
+		usual = "caller,type";
+
+	struct key_list wanted = key_list_of(usual);
+	uint32_t missing = key_list_abilities(&wanted) & ~input->abilities;
+	if (!(missing & (CAN_STACKS | CAN_HOLDER_STACKS | CAN_TYPES)) || missing & CAN_HOLDERS)
+		return wanted;
+
+	const char *instead =
+		key_list_traits(&wanted) & KEY_OF_HOLDER ? "lock,holder-thread" : "lock";
+	notes_add(input->warnings,
+		  "it has no stacks, so rows are by %s instead of %s; add -g to perf record, or -T "
+		  "to trace-cmd record",
+		  instead, usual);
+	return key_list_of(instead);
+}
+
+static struct error *tabulate_recording(const struct session *session, struct analysis *analysis,
+					table_plan *plan, const void *context, struct findings *out)
+{
+	struct input_traits input = { analysis->facts->path, analysis->source, analysis->abilities,
+				      &analysis->warnings };
+	struct table_spec spec = { .step_ns = session->options.step };
+	struct grouping *grouping;
+
+	TRY(analysis_require(analysis, CAN_LOCKS, NULL));
+	TRY(plan(session, context, &input, &spec));
+	TRY(grouping_attach(analysis, &spec, &grouping));
+	TRY(analysis_run(analysis));
+	grouping_finish(grouping, &out->rowset);
+	analysis_overview(analysis, &out->overview);
+	return NULL;
+}
+
+struct error *tabulate_input(struct session *session, size_t index, unsigned jobs, table_plan *plan,
+			     const void *context, struct findings *out)
+{
+	struct input input = session_input(session, index);
+	struct analysis *analysis;
+
+	input.recording.jobs = jobs;
+	TRY(analysis_open(&input, &session->options.query, &analysis));
+
+	struct error *error = tabulate_recording(session, analysis, plan, context, out);
+	analysis_close(analysis);
+	return error;
+}
+
+/* The findings of an input that was read before its turn. */
+struct outcome_of_input {
+	struct findings *findings;
+	struct error *error;
+};
+
+struct batch {
+	struct session *session;
+	table_plan *plan;
+	void *context;
+	struct error *(*visit)(void *context, size_t index, struct findings *findings);
+	struct notes *failures;
+	unsigned jobs_each;
+
+	pthread_mutex_t lock;
+	struct outcome_of_input *outcomes;
+	size_t visited;
+};
+
+static void visit_in_turn(struct batch *batch)
+{
+	size_t count = batch->session->options.operands.count;
+
+	for (; batch->visited < count && batch->outcomes[batch->visited].findings;
+	     batch->visited++) {
+		struct outcome_of_input *outcome = &batch->outcomes[batch->visited];
+
+		if (!outcome->error)
+			outcome->error =
+				batch->visit(batch->context, batch->visited, outcome->findings);
+		findings_free(outcome->findings);
+		free(outcome->findings);
+		if (outcome->error && count > 1) {
+			notes_add(batch->failures, "%s (left out)", outcome->error->message);
+			session_report_error(batch->session, outcome->error);
+			outcome->error = NULL;
+		}
+	}
+}
+
+static void read_input(void *context, size_t index, UNUSED unsigned job)
+{
+	struct batch *batch = context;
+	struct outcome_of_input outcome = { .findings = NEW(struct findings) };
+
+	outcome.error = tabulate_input(batch->session, index, batch->jobs_each, batch->plan,
+				       batch->context, outcome.findings);
+	pthread_mutex_lock(&batch->lock);
+	batch->outcomes[index] = outcome;
+	visit_in_turn(batch);
+	pthread_mutex_unlock(&batch->lock);
+}
+
+struct error *batch_each(struct session *session, table_plan *plan, void *context,
+			 struct error *(*visit)(void *context, size_t index,
+						struct findings *findings),
+			 struct notes *failures)
+{
+	size_t count = session->options.operands.count;
+	unsigned jobs = session->options.recording.jobs;
+	struct batch batch = { .session = session,
+			       .plan = plan,
+			       .context = context,
+			       .visit = visit,
+			       .failures = failures,
+			       .jobs_each = (unsigned)max_u64(jobs / count, 1),
+			       .lock = PTHREAD_MUTEX_INITIALIZER,
+			       .outcomes = mem_alloc(count, sizeof(*batch.outcomes)) };
+
+	parallel_for(jobs, count, read_input, &batch);
+
+	struct error *error = batch.outcomes[0].error;
+	free(batch.outcomes);
+	return error;
+}
+
+struct sum {
+	table_plan *plan;
+	const void *context;
+	struct findings *findings;
+};
+
+static struct error *plan_for_sum(const struct session *session, const void *context,
+				  const struct input_traits *input, struct table_spec *spec)
+{
+	const struct sum *sum = context;
+
+	/* Steps must be the same for all, and so cannot follow from each recording's length. */
+	if (key_list_traits(&session->options.keys) & KEY_TIME && !spec->step_ns &&
+	    session->options.operands.count > 1)
+		return error_new("%s: --by time over several recordings needs --step", input->path);
+	return sum->plan(session, sum->context, input, spec);
+}
+
+static struct error *check_fit(const struct findings *sum, const struct findings *next)
+{
+	const char *first = sum->overview.recordings.items[0].path;
+	const char *path = next->overview.recordings.items[0].path;
+
+	if (next->overview.source != sum->overview.source)
+		return error_new(
+			"%s: its %s events cannot be added to the %s events of %s; see --source",
+			path, next->overview.source->name, sum->overview.source->name, first);
+	if (!key_list_equal(&next->rowset.keys, &sum->rowset.keys))
+		return error_new("%s: only one of it and %s has stacks; choose keys with --by",
+				 path, first);
+	return NULL;
+}
+
+static struct error *add_to_sum(void *context, UNUSED size_t index, struct findings *next)
+{
+	struct findings *sum = ((struct sum *)context)->findings;
+
+	if (!sum->overview.recordings.count) {
+		*sum = *next;
+		*next = (struct findings){ 0 };
+		return NULL;
+	}
+	TRY(check_fit(sum, next));
+	if ((next->rowset.basis.abilities ^ sum->rowset.basis.abilities) &
+	    (CAN_WAITS | CAN_HOLDS | CAN_TIME))
+		notes_add(&sum->overview.warnings, "the inputs were recorded differently; what one "
+						   "cannot tell is unknown for all");
+	overview_merge(&sum->overview, &next->overview);
+	rowset_merge(&sum->rowset, &next->rowset);
+	return NULL;
+}
+
+struct error *batch_sum(struct session *session, table_plan *plan, const void *context,
+			struct findings *out)
+{
+	struct sum sum = { plan, context, out };
+	struct notes failures = { 0 };
+	struct error *error = batch_each(session, plan_for_sum, &sum, add_to_sum, &failures);
+
+	if (!error && !out->overview.recordings.count)
+		error = error_new("none of the %zu inputs could be used",
+				  session->options.operands.count);
+	notes_add_all(&out->overview.warnings, &failures);
+	notes_free(&failures);
+	return error;
+}

@@ -1,0 +1,109 @@
+/* Prints how to record. Its output is a shell script: the explanations are comments. */
+#include "analyzer/recipes.h"
+#include "cli/command.h"
+
+#define TRACE_CMD "trace-cmd record -T -b 65536 "
+
+static const struct goal {
+	const char *name, *answers, *kernel;
+	const char *perf, *trace_cmd; /* the second may be NULL */
+	const char *then;
+} goals[] = {
+	{ "waits", "which locks are awaited, for how long, by whom and from where",
+	  "Linux 5.19 or later, as distributions build it", RECORD_WAITS " -- sleep 10",
+	  TRACE_CMD WAIT_EVENTS " sleep 10", "lockscope perf.data" },
+	{ "holds", "every acquisition and hold, with names, holders and lock order",
+	  "a kernel with CONFIG_LOCK_STAT, such as a distribution's debug kernel.\n"
+	  "#   Events come by the million: keep it short, or add --filter 'name ~ \"*mmap*\"' "
+	  "after each -e",
+	  RECORD_HOLDS " -- sleep 1", TRACE_CMD HOLD_EVENTS " sleep 1",
+	  "lockscope perf.data -k hold_total" },
+	{ "holders", "who held the locks that others waited for, and how scheduling added to it",
+	  "Linux 7.2 or later; for an older one, see the goal 'holds'",
+	  RECORD_HOLDERS " " SCHEDULER_EVENTS " -- sleep 10",
+	  TRACE_CMD HOLDER_EVENTS " " SCHEDULER_EVENTS " sleep 10", "lockscope blame perf.data" },
+	{ "contexts", "what runs under a lock or in an interrupt",
+	  "CONFIG_LOCK_STAT for held(); without it, leave out the lock events",
+	  RECORD_HOLDS " " INTERRUPT_EVENTS " -e cpu-clock/period=1000000/ -- sleep 1", NULL,
+	  "lockscope samples perf.data --by class" },
+	{ "app", "the kernel locks that one application waits for",
+	  "Linux 5.19 or later, as distributions build it",
+	  "perf record -g " WAIT_EVENTS " -- COMMAND", TRACE_CMD WAIT_EVENTS " -F -c COMMAND",
+	  "lockscope contention perf.data" },
+};
+
+/* COMMAND stands for the operands, if there are any. */
+static void print_command(FILE *stream, const char *prefix, const char *command,
+			  const pattern_list *operands)
+{
+	const char *place = operands->count > 1 ? strstr(command, " COMMAND") : NULL;
+	text_buffer line = { 0 };
+
+	text_printf(&line, "%s%.*s", prefix, place ? (int)(place - command) : (int)strlen(command),
+		    command);
+	for (size_t i = 1; place && i < operands->count; i++)
+		add_shell_word(&line, operands->items[i]);
+	print_safely(stream, text_of(&line));
+	fputc('\n', stream);
+	vec_free(&line);
+}
+
+static void print_goal(FILE *stream, const struct goal *goal, const pattern_list *operands)
+{
+	fprintf(stream,
+		"# To learn %s.\n"
+		"# Needs %s.\n"
+		"# Run it as root; or with CAP_PERFMON (or kernel.perf_event_paranoid=-1), read "
+		"access\n"
+		"#   to /sys/kernel/tracing, and kernel.kptr_restrict=0 for the symbols.\n",
+		goal->answers, goal->kernel);
+	print_command(stream, "", goal->perf, operands);
+	fputs("cat /proc/kallsyms > perf.data.kallsyms\n"
+	      "# Copy perf.data and perf.data.kallsyms off the host, and run:\n",
+	      stream);
+	fprintf(stream, "#   %s\n#\n", goal->then);
+	if (!goal->trace_cmd) {
+		fputs("# trace-cmd cannot take samples.\n", stream);
+		return;
+	}
+	fputs("# Or with trace-cmd, as root. Its trace.dat has the symbols inside:\n", stream);
+	print_command(stream, "#   ", goal->trace_cmd, operands);
+}
+
+static struct error *run(struct session *session)
+{
+	const pattern_list *operands = &session->options.operands;
+	struct suggestion near = { .typed = operands->count ? operands->items[0] : goals[0].name };
+	FILE *stream = session->output.stream;
+	const struct goal *goal = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(goals); i++) {
+		goal = strcmp(goals[i].name, near.typed) == 0 ? &goals[i] : goal;
+		suggestion_offer(&near, goals[i].name);
+	}
+	if (!goal)
+		return suggestion_error(&near, "goal", "lockscope recipe --help");
+	if (operands->count > 1 && !strstr(goal->perf, " COMMAND"))
+		return error_new("the goal '%s' records the whole host, and takes no command",
+				 goal->name);
+	print_goal(stream, goal, operands);
+	if (!operands->count)
+		fputs("#\n# For other goals, see 'lockscope recipe --help'.\n", stream);
+	return NULL;
+}
+
+const struct command recipe_command = {
+	.name = "recipe",
+	.operands = "[GOAL]",
+	.summary = "how to record for a goal, and what to copy",
+	.help = "Prints the commands to record with. It runs none of them. The goals:\n\n"
+		"  waits           lock waits on a stock kernel (the default)\n"
+		"  holds           hold times, names and lock order, with CONFIG_LOCK_STAT\n"
+		"  holders         who held the awaited locks, on a stock Linux 7.2\n"
+		"  contexts        samples under locks and in interrupts\n"
+		"  app [COMMAND]   one application's waits for kernel locks",
+	.examples = "lockscope recipe holds\n"
+		    "lockscope recipe app -- make -j8",
+	.inputs = NO_INPUTS,
+	.run = run,
+};

@@ -1,0 +1,38 @@
+#include "cli/command.h"
+#include "cli/table.h"
+
+static struct error *run(struct session *session)
+{
+	static const struct usual_column columns[] = {
+		{ "wait_total", NULL, 0 },
+		{ "contended", NULL, 0 },
+		{ "failed", NULL, 4 },
+		{ "wait_avg", NULL, 6 },
+		{ "wait_p99", NULL, 8 },
+		{ "wait_max", NULL, 1 },
+		{ "open_max", NULL, 2 },
+		{ "acquired", NULL, 3 },
+		{ "hold_total", NULL, 0 },
+		{ "hold_max", NULL, 7 },
+		{ 0 },
+	};
+	static const struct preset preset = { .columns = columns };
+
+	return table_run(session, &preset);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "[FILE...]",
+	.summary = "which locks hurt (the default command)",
+	.help = "Sums waits and holds per lock class (lockdep) or per lock, the longest total\n"
+		"wait first. Several files add up.",
+	.examples = "lockscope perf.data\n"
+		    "lockscope report -t -k acquired            each task's acquisitions\n"
+		    "lockscope report --by site -k acquired     where locks are taken\n"
+		    "lockscope report --comm 'postgres*' -F wait_total,wait_p99,spin_total\n"
+		    "lockscope report --by time,class --step 1s",
+	.flag_groups = FLAGS_TABLE,
+	.inputs = MANY_INPUTS,
+	.run = run,
+};

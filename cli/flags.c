@@ -1,0 +1,246 @@
+/* Every flag: its names, who accepts it, its help and its effect. */
+#include "base/units.h"
+#include "cli/options.h"
+
+#define APPLY_FUNCTION(name)                                                                       \
+	static struct error *name(UNUSED struct options *options, UNUSED const struct flag *flag,  \
+				  UNUSED const char *text)
+
+static void *target(struct options *options, const struct flag *flag)
+{
+	return (char *)options + flag->offset;
+}
+
+APPLY_FUNCTION(set_true)
+{
+	*(bool *)target(options, flag) = true;
+	return NULL;
+}
+
+APPLY_FUNCTION(set_text)
+{
+	*(const char **)target(options, flag) = text;
+	return NULL;
+}
+
+APPLY_FUNCTION(push_text)
+{
+	vec_push((pattern_list *)target(options, flag), text);
+	return NULL;
+}
+
+APPLY_FUNCTION(set_duration)
+{
+	return parse_duration(text, target(options, flag));
+}
+
+APPLY_FUNCTION(set_step)
+{
+	uint64_t *step = target(options, flag);
+
+	TRY(parse_duration(text, step));
+	return *step ? NULL : error_new("it must be longer than 0");
+}
+
+APPLY_FUNCTION(set_entries)
+{
+	options->entries.given = true;
+	return parse_count(text, UINT32_MAX, &options->entries.value);
+}
+
+APPLY_FUNCTION(set_small_count)
+{
+	uint64_t count;
+
+	TRY(parse_count(text, 10000, &count));
+	*(unsigned *)target(options, flag) = (unsigned)count;
+	return NULL;
+}
+
+APPLY_FUNCTION(set_stack_skip)
+{
+	options->query.stack.has_skip = true;
+	return set_small_count(options, flag, text);
+}
+
+APPLY_FUNCTION(add_keys)
+{
+	return key_list_parse(&options->keys, flag->data ? flag->data : text);
+}
+
+APPLY_FUNCTION(add_measures)
+{
+	return measure_list_parse(target(options, flag), text);
+}
+
+APPLY_FUNCTION(set_source)
+{
+	return source_find(text, &options->query.source);
+}
+
+static struct error *add_type(void *types, const char *name)
+{
+	return lock_type_parse(name, types);
+}
+
+APPLY_FUNCTION(add_types)
+{
+	return text_each_item(text, add_type, &options->query.types);
+}
+
+struct pattern_target {
+	pattern_list *list;
+	struct arena *arena;
+};
+
+static struct error *add_pattern(void *context, const char *pattern)
+{
+	const struct pattern_target *to = context;
+
+	vec_push(to->list, arena_strdup(to->arena, pattern));
+	return NULL;
+}
+
+APPLY_FUNCTION(add_patterns)
+{
+	return text_each_item(text, add_pattern,
+			      &(struct pattern_target){ target(options, flag), &options->arena });
+}
+
+static struct error *add_id_range(void *list, const char *text)
+{
+	struct id_range range = { 0 };
+	const char *rest = scan_decimal(text, 1, &range.first);
+
+	range.last = range.first;
+	if (rest && *rest == '-')
+		rest = scan_decimal(rest + 1, 1, &range.last);
+	if (!rest || *rest || strchr(text, '.') || range.last < range.first)
+		return error_new("'%s' is not a number or a range like 0-3", text);
+	vec_push((id_list *)list, range);
+	return NULL;
+}
+
+APPLY_FUNCTION(add_ids)
+{
+	return text_each_item(text, add_id_range, target(options, flag));
+}
+
+APPLY_FUNCTION(set_time)
+{
+	return time_range_parse(text, &options->query.time);
+}
+
+APPLY_FUNCTION(set_condition)
+{
+	if (options->query.condition)
+		return error_new("given twice; join the two with &&");
+	return condition_parse(text, &options->query.condition);
+}
+
+APPLY_FUNCTION(set_range)
+{
+	struct time_range range;
+
+	if (strpbrk(text, "@:") || !strstr(text, ".."))
+		return error_new("'%s' is not LO..HI, as in 0..10ms", text);
+	TRY(time_range_parse(text, &range));
+	options->scale.from = range.from.ns;
+	options->scale.to = range.to.ns;
+	return range.to.ns ? NULL : error_new("'%s' has no upper end", text);
+}
+
+APPLY_FUNCTION(set_color)
+{
+	if (!text || strcmp(text, "always") == 0)
+		options->color = COLOR_ALWAYS;
+	else if (strcmp(text, "never") == 0)
+		options->color = COLOR_NEVER;
+	else if (strcmp(text, "auto") == 0)
+		options->color = COLOR_AUTO;
+	else
+		return error_new("'%s' is not auto, always or never", text);
+	return NULL;
+}
+
+APPLY_FUNCTION(do_nothing)
+{
+	return NULL;
+}
+
+APPLY_FUNCTION(refuse)
+{
+	return error_new("%s", flag->data);
+}
+
+#define AT(member) offsetof(struct options, member)
+#define NEEDS_KERNEL                                                                               \
+	"it needs a live kernel, and lockscope only reads recordings; see 'lockscope recipe'"
+
+/* clang-format off */
+const struct flag flags[] = {
+	{ "by", 0, "KEY,...", FLAGS_KEYS, "group by these ('lockscope help keys')", add_keys, 0, NULL },
+	{ "threads", 't', NULL, FLAGS_KEYS | FLAGS_INFO, "by thread", add_keys, 0, "thread" },
+	{ "lock-addr", 'l', NULL, FLAGS_KEYS, "by lock instance", add_keys, 0, "lock" },
+	{ "combine-locks", 'c', NULL, FLAGS_KEYS, "by class", add_keys, 0, "class" },
+	{ "lock-owner", 'o', NULL, FLAGS_KEYS, "by holder", add_keys, 0, "holder" },
+	{ "lock-cgroup", 0, NULL, FLAGS_KEYS, "by cgroup", add_keys, 0, "cgroup" },
+	{ "step", 0, "TIME", FLAGS_KEYS, "the step of --by time", set_step, AT(step), NULL },
+	{ "key", 'k', "MEASURE,...", FLAGS_SORT, "sort by these ('lockscope help measures')", add_measures, AT(sort), NULL },
+	{ "field", 'F', "MEASURE,...", FLAGS_FIELDS, "show these", add_measures, AT(fields), NULL },
+	{ "entries", 'E', "N", FLAGS_ENTRIES, "show the top N rows; 0 for all", set_entries, 0, NULL },
+	{ "verbose", 'v', NULL, FLAGS_VERBOSE, "show stacks, with source lines", set_true, AT(verbose), NULL },
+
+	{ "map", 'm', NULL, FLAGS_INFO, "list the lock instances", set_true, AT(list_locks), NULL },
+	{ "of", 0, "WHAT", FLAGS_OF, "wait or hold", set_text, AT(of), NULL },
+	{ "range", 0, "LO..HI", FLAGS_HIST, "even buckets over this range", set_range, 0, NULL },
+	{ "bucket-size", 0, "TIME", FLAGS_HIST, "their size (default: a twentieth)", set_step, AT(scale.step), NULL },
+	{ "chains", 0, NULL, FLAGS_BLAME, "follow holders that were waiting themselves", set_true, AT(chains), NULL },
+	{ "event", 0, "NAME", FLAGS_SAMPLES, "the sampled event or tracepoint", set_text, AT(event), NULL },
+
+	{ "format", 0, "FORMAT", FLAGS_OUTPUT, "the form of the output", set_text, AT(format), NULL },
+	{ "field-separator", 'x', "SEP", FLAGS_OUTPUT, "CSV with this separator", set_text, AT(separator), NULL },
+	{ "output", 0, "FILE", FLAGS_OUTPUT, "write there, whole or not at all", set_text, AT(output), NULL },
+	{ "quiet", 'q', NULL, FLAGS_OUTPUT, "print only the rows", set_true, AT(quiet), NULL },
+	{ "color", 0, "[auto|always|never]", FLAGS_OUTPUT, "when to use colour", set_color, 0, NULL },
+
+	{ "lock-filter", 'L', "LOCK,...", FLAGS_FILTER, "a name, glob, address or #id", add_patterns, AT(query.locks), NULL },
+	{ "type-filter", 'Y', "TYPE,...", FLAGS_FILTER, "a lock type", add_types, 0, NULL },
+	{ "callstack-filter", 'S', "FUNC,...", FLAGS_FILTER, "a function or glob on the stack", add_patterns, AT(query.functions), NULL },
+	{ "cgroup-filter", 'G', "PATH,...", FLAGS_FILTER, "a cgroup, with all below it", add_patterns, AT(query.cgroups), NULL },
+	{ "pid", 'p', "PID,...", FLAGS_FILTER, "a process", add_ids, AT(query.pids), NULL },
+	{ "tid", 0, "TID,...", FLAGS_FILTER, "a thread", add_ids, AT(query.tids), NULL },
+	{ "comm", 0, "NAME,...", FLAGS_FILTER, "a thread's name or a glob", add_patterns, AT(query.comms), NULL },
+	{ "cpu", 'C', "CPU,...", FLAGS_FILTER, "a CPU or a range, as in 0-3", add_ids, AT(query.cpus), NULL },
+	{ "time", 0, "FROM..TO", FLAGS_FILTER, "a span: 1s..2s, @123.4.., or dates", set_time, 0, NULL },
+	{ "min-wait", 0, "TIME", FLAGS_FILTER, "leave out shorter waits", set_duration, AT(query.min_wait), NULL },
+	{ "min-hold", 0, "TIME", FLAGS_FILTER, "leave out shorter holds", set_duration, AT(query.min_hold), NULL },
+	{ "while", 0, "EXPR", FLAGS_FILTER, "only what begins in this context", set_condition, 0, NULL },
+	{ "annotations", 0, NULL, FLAGS_FILTER, "keep lockdep maps that are no locks", set_true, AT(query.annotations), NULL },
+	{ "source", 0, "SOURCE", FLAGS_FILTER, "which of the recorded events to use", set_source, 0, NULL },
+
+	{ "input", 'i', "FILE", FLAGS_INPUT, "a recording; - is standard input", push_text, AT(operands), NULL },
+	{ "formats-from", 0, "FILE", FLAGS_INPUT, "event formats for a cut-off recording", set_text, AT(recording.formats_from), NULL },
+	{ "kallsyms", 0, "FILE", FLAGS_INPUT, "kernel symbols; once, or once per input", push_text, AT(kallsyms), NULL },
+	{ "vmlinux", 0, "FILE", FLAGS_INPUT, "the kernel's ELF file; likewise", push_text, AT(vmlinux), NULL },
+	{ "modules", 0, "DIR", FLAGS_INPUT, "where the kernel's .ko files are", set_text, AT(symbols.modules_dir), NULL },
+	{ "symfs", 0, "DIR", FLAGS_INPUT, "a copy of the recorded host's files", set_text, AT(symbols.symfs), NULL },
+	{ "buildid-dir", 0, "DIR", FLAGS_INPUT, "perf's build-id cache (~/.debug)", set_text, AT(symbols.buildid_dir), NULL },
+	{ "debuginfod", 0, NULL, FLAGS_INPUT, "ask the servers in DEBUGINFOD_URLS", set_true, AT(symbols.debuginfod), NULL },
+	{ "max-stack", 0, "N", FLAGS_INPUT, "keep N frames, from the caller on", set_small_count, AT(query.stack.most), NULL },
+	{ "stack-skip", 0, "N", FLAGS_INPUT, "take frame N as the caller", set_stack_skip, AT(query.stack.skip), NULL },
+	{ "jobs", 0, "N", FLAGS_INPUT, "threads to use; 0 for one per CPU", set_small_count, AT(recording.jobs), NULL },
+
+	{ "help", 'h', NULL, FLAGS_ALWAYS, NULL, set_true, AT(help), NULL },
+	{ "version", 'V', NULL, FLAGS_ALWAYS, NULL, set_true, AT(version), NULL },
+	/* The rest of the flags of `perf lock`. */
+	{ "force", 'f', NULL, FLAGS_ALWAYS, NULL, do_nothing, 0, NULL },
+	{ "use-bpf", 'b', NULL, FLAGS_ALWAYS, NULL, refuse, 0, NEEDS_KERNEL },
+	{ "all-cpus", 'a', NULL, FLAGS_ALWAYS, NULL, refuse, 0, NEEDS_KERNEL },
+	{ "inject-delay", 'J', "[]", FLAGS_ALWAYS, NULL, refuse, 0, NEEDS_KERNEL },
+	{ "map-nr-entries", 'M', "[]", FLAGS_ALWAYS, NULL, refuse, 0, NEEDS_KERNEL },
+	{ "dump-raw-trace", 'D', NULL, FLAGS_ALWAYS, NULL, refuse, 0,
+	  "lockscope does not dump records; 'lockscope intervals' lists single waits and holds" },
+	{ 0 },
+};
+/* clang-format on */

@@ -1,0 +1,71 @@
+#include "cli/next_steps.h"
+
+#include <inttypes.h>
+
+#include "cli/command.h"
+
+static struct value top_cell(const struct rowset *rowset, const char *key)
+{
+	int field = rowset_field(rowset, key);
+
+	return field < 0 ? VALUE_UNKNOWN : rowset->rows.items[0]->cells[field];
+}
+
+/* Appends the filter that selects the top row, if there is one. */
+static bool add_selection(const struct rowset *rowset, text_buffer *line)
+{
+	struct value id = top_cell(rowset, "lock_id"), class = top_cell(rowset, "class");
+	struct value caller = top_cell(rowset, "caller");
+
+	if (id.kind == VALUE_UINT) {
+		text_printf(line, " -L '#%" PRIu64 "'", id.uint);
+		return true;
+	}
+	if (class.kind != VALUE_TEXT && caller.kind != VALUE_TEXT)
+		return false;
+	text_add(line, class.kind == VALUE_TEXT ? " -L" : " -S");
+	add_shell_word(line, class.kind == VALUE_TEXT ? class.text : caller.text);
+	return true;
+}
+
+static void add_command(struct document *document, const char *command, text_buffer *selection,
+			const char *rest)
+{
+	enum {
+		MOST_COMMANDS = 2
+	};
+
+	if (document->commands.lines.count < MOST_COMMANDS)
+		notes_add(&document->commands, "lockscope %s%s%s", command, text_of(selection),
+			  rest);
+}
+
+void suggest_next_steps(const struct session *session, const struct rowset *rowset,
+			struct document *document)
+{
+	const struct options *options = &session->options;
+	uint32_t can = rowset->basis.abilities;
+	text_buffer selection = { 0 };
+
+	if (!rowset->rows.count || options->keys.count || options->operands.count != 1 ||
+	    strcmp(options->operands.items[0], "-") == 0 || !(can & CAN_INSTANCES))
+		return;
+	add_shell_word(&selection, options->operands.items[0]);
+	text_add_bytes(&selection, options->input_flags.items, options->input_flags.count);
+
+	bool waited = rowset->rows.items[0]->tally.waits.count ||
+		      rowset->rows.items[0]->tally.open_waits.count;
+	if (add_selection(rowset, &selection)) {
+		if (can & CAN_HOLDERS && waited)
+			add_command(document, "blame", &selection,
+				    session->command == &blame_command ? " --chains" : "");
+		if (can & CAN_STACKS && session->command != &blame_command)
+			add_command(document, "report", &selection,
+				    rowset_field(rowset, "caller") < 0 ? " --by caller"
+								       : " --by stack");
+		if (can & CAN_TIME)
+			add_command(document, "intervals", &selection,
+				    waited ? " -E 5" : " --of hold -E 5");
+	}
+	vec_free(&selection);
+}

@@ -1,0 +1,88 @@
+/* The command line. Each flag is described once, in flags.c, for parsing, help and completion. */
+#pragma once
+
+#include "analyzer/table/grouping.h"
+#include "cli/terminal.h"
+
+/* A command accepts a flag if it has one of the flag's groups. */
+enum flag_group {
+	FLAGS_ALWAYS = 1 << 0,
+	FLAGS_INPUT = 1 << 1,  /* files and symbols; `help inputs` lists these */
+	FLAGS_FILTER = 1 << 2, /* `help filters` lists these */
+	FLAGS_OUTPUT = 1 << 3,
+	FLAGS_KEYS = 1 << 4,
+	FLAGS_SORT = 1 << 5,
+	FLAGS_FIELDS = 1 << 6,
+	FLAGS_ENTRIES = 1 << 7,
+	FLAGS_VERBOSE = 1 << 8,
+	FLAGS_OF = 1 << 9,
+	FLAGS_INFO = 1 << 10,
+	FLAGS_HIST = 1 << 11,
+	FLAGS_BLAME = 1 << 12,
+	FLAGS_SAMPLES = 1 << 13,
+};
+
+#define FLAGS_ANALYSIS (FLAGS_INPUT | FLAGS_FILTER | FLAGS_OUTPUT)
+#define FLAGS_TABLE                                                                                \
+	(FLAGS_ANALYSIS | FLAGS_KEYS | FLAGS_SORT | FLAGS_FIELDS | FLAGS_ENTRIES | FLAGS_VERBOSE)
+
+/* A number from the command line. */
+struct setting {
+	uint64_t value;
+	bool given;
+};
+
+struct options {
+	pattern_list operands;	/* after the command is taken out: the inputs */
+	const char *first_word; /* the first operand that -i did not give; it may be a command */
+	bool help, version;
+
+	pattern_list kallsyms, vmlinux; /* one for all inputs, or one each */
+	struct symbol_options symbols;	/* the others */
+	struct recording_options recording;
+	struct query query;
+
+	struct key_list keys;
+	struct measure_list sort, fields;
+	struct setting entries;
+	uint64_t step;
+	bool verbose;
+
+	const char *format, *separator, *output;
+	enum color_choice color;
+	bool quiet;
+
+	const char *of; /* what is measured: "wait", "hold" */
+	bool list_locks, chains;
+	struct scale scale;
+	const char *event;
+
+	VEC(const struct flag *) given;
+	text_buffer input_flags; /* as typed, for the commands that a report suggests */
+	struct arena arena;
+};
+
+struct flag {
+	const char *name; /* without dashes */
+	char letter;
+	const char *argument; /* NULL: it takes none. In brackets: it may be left out */
+	uint32_t groups;
+	const char *help; /* NULL: not listed */
+	struct error *(*apply)(struct options *options, const struct flag *flag, const char *text);
+	size_t offset;	  /* of what `apply` sets, in the options */
+	const char *data; /* for `apply` */
+};
+
+/* Ends with a NULL name. */
+extern const struct flag flags[];
+
+/* Takes the flags of all commands, since they may stand before the command. */
+MUST_CHECK struct error *options_parse(struct options *options, int argc, char **argv);
+void options_drop_first_word(struct options *options);
+/* Fails if a flag was given that is in none of the groups. */
+MUST_CHECK struct error *options_check(const struct options *options, const char *command,
+				       uint32_t groups);
+void options_free(struct options *options);
+
+/* Appends a space and a word, quoted for the shell if it needs that. */
+void add_shell_word(text_buffer *line, const char *word);

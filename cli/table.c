@@ -1,0 +1,223 @@
+#include "cli/table.h"
+
+#include "cli/command.h"
+#include "cli/next_steps.h"
+#include "report/compose/layout.h"
+#include "report/compose/preamble.h"
+#include "report/compose/totals.h"
+
+enum {
+	USUAL_ROWS = 20
+};
+
+static struct measure_list sort_order(const struct options *options, const struct preset *preset,
+				      uint32_t abilities)
+{
+	struct measure_list usual = measure_list_of("wait_total,hold_total,contended,acquired");
+	struct measure_list order = options->sort;
+
+	for (size_t i = 0; i < usual.count && !order.count && !preset->is_listing; i++)
+		if (measure_is_known(usual.items[i], abilities))
+			measure_list_add(&order, usual.items[i]);
+	return order;
+}
+
+static struct measure_list shown_measures(const struct session *session,
+					  const struct preset *preset, uint32_t abilities)
+{
+	struct measure_list order = sort_order(&session->options, preset, abilities);
+	struct measure_list shown = session->options.fields;
+
+	if (shown.count)
+		return shown;
+	if (!session_is_for_people(session) && !preset->is_listing) {
+		for (const struct measure *measure = measures; measure->name; measure++)
+			if (!(measure->abilities & CAN_SAMPLES))
+				measure_list_add(&shown, measure);
+		return shown;
+	}
+	for (const struct usual_column *column = preset->columns; column->measure; column++)
+		if (measure_is_known(measure_find(column->measure), abilities) ||
+		    !session_is_for_people(session))
+			measure_list_add(&shown, measure_find(column->measure));
+	for (size_t i = 0; i < order.count; i++)
+		measure_list_add(&shown, order.items[i]);
+	return shown;
+}
+
+static struct error *check_sort_key(const struct measure *measure, const struct input_traits *input,
+				    uint32_t table_can)
+{
+	char *asker = mem_printf("-k %s", measure->name);
+	struct error *error =
+		abilities_require(input->abilities, measure->abilities, input->path, asker);
+
+	if (!error && !measure_is_known(measure, table_can))
+		error = error_new("%s: a table of holders has only waits to sort by", asker);
+	free(asker);
+	return error;
+}
+
+static struct error *plan(const struct session *session, const void *preset,
+			  const struct input_traits *input, struct table_spec *spec)
+{
+	spec->keys = plan_keys(session, input, ((const struct preset *)preset)->keys);
+
+	uint32_t can = table_abilities(&spec->keys, input->abilities);
+	struct measure_list shown = shown_measures(session, preset, can);
+	struct measure_list order = sort_order(&session->options, preset, can);
+	for (size_t i = 0; i < order.count; i++)
+		TRY(check_sort_key(order.items[i], input, can));
+	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can);
+	spec->details = session->options.verbose;
+	return NULL;
+}
+
+struct table {
+	const struct session *session;
+	const struct preset *preset;
+	struct measure_list order, shown;
+	size_t row_count;
+	struct layout layout;
+};
+
+/* The measure whose share of the total people see, or NULL. */
+static const struct measure *shared_measure(const struct table *table)
+{
+	for (size_t i = 0; table->order.count && i < table->shown.count; i++)
+		if (table->shown.items[i] == table->order.items[0] &&
+		    table->shown.items[i]->adds_up)
+			return table->shown.items[i];
+	return NULL;
+}
+
+static bool any_row_has(const struct table *table, const struct measure *measure)
+{
+	const struct rowset *rowset = table->layout.rowset;
+
+	for (size_t i = 0; i < table->row_count; i++)
+		if (value_number(row_measure(rowset, rowset->rows.items[i], measure)) > 0)
+			return true;
+	return false;
+}
+
+static void add_measure(struct table *table, const struct measure *measure)
+{
+	const struct rowset *rowset = table->layout.rowset;
+	struct usual_column usual = { 0 };
+
+	if (session_is_for_people(table->session) && !table->session->options.fields.count)
+		for (const struct usual_column *next = table->preset->columns; next->measure;
+		     next++)
+			if (measure_find(next->measure) == measure)
+				usual = *next;
+	if (table->order.count && measure == table->order.items[0])
+		usual.spare = 0;
+	/* These are news only if they are not zero. */
+	else if (usual.measure &&
+		 (text_starts_with(measure->name, "open_") ||
+		  strcmp(measure->name, "failed") == 0) &&
+		 !any_row_has(table, measure))
+		return;
+	layout_add_measure(&table->layout, measure, usual.title, usual.spare);
+	if (measure == shared_measure(table))
+		layout_add_share(
+			&table->layout, measure,
+			value_number(measure_value(measure, &rowset->total, &rowset->basis)), NULL);
+}
+
+static void add_hold_mark(struct table *table)
+{
+	const struct rowset *rowset = table->layout.rowset;
+	bool shows_holds = false, is_marked = false;
+
+	for (size_t i = 0; i < table->shown.count; i++)
+		shows_holds |= (table->shown.items[i]->abilities & CAN_HOLDS) != 0;
+	for (size_t i = 0; i < table->row_count; i++)
+		is_marked |= tally_holds_include_waiting(&rowset->rows.items[i]->tally);
+	if (session_is_for_people(table->session)
+		    ? !(shows_holds && is_marked)
+		    : !shows_holds || table->session->options.fields.count)
+		return;
+	layout_add_hold_mark(&table->layout);
+	notes_add(&table->layout.document->footnotes, "* These hold times include waiting: no "
+						      "lock_acquired tells when the lock was got.");
+}
+
+static void add_columns(struct table *table)
+{
+	bool names_last = table->preset->names_last && session_is_for_people(table->session);
+
+	if (!names_last)
+		layout_add_keys(&table->layout, false);
+	for (size_t i = 0; i < table->shown.count; i++)
+		add_measure(table, table->shown.items[i]);
+	add_hold_mark(table);
+	if (names_last)
+		layout_add_keys(&table->layout, !table->session->options.keys.count &&
+							table->layout.rowset->field_count == 2);
+	if (table->session->options.verbose)
+		layout_add_details(&table->layout);
+}
+
+static void compose(struct table *table, const struct findings *findings)
+{
+	const struct rowset *rowset = &findings->rowset;
+	struct document *document = table->layout.document;
+	struct arena *arena = &document->arena;
+	uint32_t can = rowset->basis.abilities;
+
+	compose_inputs(document, table->session->command->name, &findings->overview);
+	value_set(arena, &document->head, "by", keys_value(arena, &rowset->keys));
+	if (rowset->step_ns)
+		value_set(arena, &document->head, "step_ns", value_uint(rowset->step_ns));
+	value_set(arena, &document->head, "holds_partial",
+		  can & CAN_HOLDS ? value_bool(!(can & CAN_ALL_HOLDS)) : VALUE_UNKNOWN);
+	compose_totals(document, rowset);
+	compose_row_count(document, table->row_count, rowset->rows.count);
+	add_columns(table);
+	compose_caveats(document, rowset, &table->shown);
+	compose_quality(document, &document->head, &findings->overview);
+	value_set(arena, &document->head, "total",
+		  measures_value(arena, &table->shown, &rowset->total, &rowset->basis));
+	document->if_empty = can & CAN_ALL_HOLDS ? "No lock was taken." : "Nothing waited.";
+	suggest_next_steps(table->session, rowset, document);
+}
+
+static void print(struct session *session, const struct preset *preset, struct findings *findings)
+{
+	struct rowset *rowset = &findings->rowset;
+	struct document document = { 0 };
+	bool in_time_order = key_list_traits(&rowset->keys) & KEY_TIME;
+	struct table table = {
+		.session = session,
+		.preset = preset,
+		.order = sort_order(&session->options, preset, rowset->basis.abilities),
+		.shown = shown_measures(session, preset, rowset->basis.abilities),
+		.row_count =
+			session_row_count(session, rowset->rows.count,
+					  in_time_order || preset->is_listing ? 0 : USUAL_ROWS),
+		.layout = { &document, rowset },
+	};
+
+	rowset_sort(rowset, &table.order, in_time_order && !session->options.sort.count);
+	compose(&table, findings);
+	session_warn(session, &findings->overview.warnings);
+
+	struct printer *printer = session_printer(session, &document);
+	layout_print(&table.layout, printer, table.row_count);
+	printer_close(printer);
+	layout_free(&table.layout);
+	document_free(&document);
+}
+
+struct error *table_run(struct session *session, const struct preset *preset)
+{
+	struct findings findings = { 0 };
+	struct error *error = batch_sum(session, plan, preset, &findings);
+
+	if (!error)
+		print(session, preset, &findings);
+	findings_free(&findings);
+	return error;
+}

@@ -1,0 +1,20 @@
+/* The table of locks that `report` prints, and `contention` and `blame` as presets of it. */
+#pragma once
+
+#include "cli/batch.h"
+
+/* A column for people, unless -F chooses others. It is left out if its measure is unknown. */
+struct usual_column {
+	const char *measure;
+	const char *title; /* NULL: the measure's own */
+	unsigned spare;	   /* as in struct column */
+};
+
+struct preset {
+	const char *keys;		    /* NULL: those that suit the source */
+	const struct usual_column *columns; /* ends with a NULL measure */
+	bool names_last;
+	bool is_listing; /* all rows, by name, and only these columns */
+};
+
+MUST_CHECK struct error *table_run(struct session *session, const struct preset *preset);

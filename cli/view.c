@@ -1,0 +1,34 @@
+#include "cli/view.h"
+
+#include "cli/command.h"
+#include "report/compose/preamble.h"
+
+struct error *view_run(struct session *session, struct error *(*show)(struct view *view))
+{
+	struct view view = { .session = session };
+
+	TRY(session_open_analysis(session, &view.analysis));
+
+	struct error *error = show(&view);
+	document_free(&view.document);
+	overview_free(&view.overview);
+	analysis_close(view.analysis);
+	return error;
+}
+
+void view_compose(struct view *view)
+{
+	analysis_overview(view->analysis, &view->overview);
+	compose_inputs(&view->document, view->session->command->name, &view->overview);
+	compose_quality(&view->document, &view->document.head, &view->overview);
+	session_warn(view->session, &view->overview.warnings);
+}
+
+struct value joined_text(struct arena *arena, struct value list, const char *separator)
+{
+	text_buffer text = { 0 };
+
+	for (uint32_t i = 0; i < list.count; i++)
+		text_printf(&text, "%s%s", i ? separator : "", list.members[i].value.text);
+	return value_text(text_finish(&text, arena));
+}
