@@ -3,6 +3,8 @@
 #include "symbols/build_id.h"
 #include "symbols/names.h"
 
+#define LARGEST_IMAGE (UINT64_C(256) << 20)
+
 /* What is known of a candidate before it is read. */
 enum standing {
 	NAMED,	    /* by the user, on the command line or by its file name */
@@ -47,20 +49,52 @@ bool listing_slide(const struct machine *machine, const struct landmarks *image,
 	return true;
 }
 
+/*
+ * A kallsyms has no build id, but perf ends the kernel's map at _etext or _edata. In old
+ * versions it ran on to the first module or the top of memory, and shows nothing.
+ */
+static bool misfits_the_map(const struct machine *machine, const struct listing *listing)
+{
+	static const enum landmark ends[] = { MARK_ETEXT, MARK_EDATA };
+	const uint64_t end = machine->kernel_start + machine->kernel_length;
+
+	if (!machine->kernel_length || machine->kernel_length > LARGEST_IMAGE)
+		return false;
+	vec_each(module, &machine->modules)
+		if (module->start - end <= 1)
+			return false;
+	for (size_t i = 0; i < COUNT_OF(ends); i++)
+		if (!landmarks_have(&listing->marks, ends[i]) ||
+		    end - listing->slide - listing->marks.at[ends[i]] <= SMALLEST_PAGE)
+			return false;
+	return true;
+}
+
+static struct error *check_move(struct search *search, const struct listing *listing,
+				enum standing standing)
+{
+	const bool misfits = standing != SAME_BUILD && misfits_the_map(search->machine, listing);
+
+	if (listing->slide % SMALLEST_PAGE || (listing->slide && misfits))
+		return error_new("it is from another build of the kernel");
+	if (listing->slide && standing == STRANGER)
+		return error_new("it is from another boot (if the build is the same, name it with "
+				 "--kallsyms)");
+	if (misfits)
+		notes_add(&search->warnings,
+			  "the names from %s may be wrong: its kernel has another size than the "
+			  "recorded one",
+			  listing->source);
+	return NULL;
+}
+
 static struct error *place(struct finder *finder, struct listing *listing, enum standing standing)
 {
 	if (standing == THIS_BOOT)
 		return NULL;
 	if (listing_slide(finder->search->machine, &listing->marks, &finder->recorded,
-			  &listing->slide)) {
-		if (listing->slide % SMALLEST_PAGE)
-			return error_new("it is from another build of the kernel");
-		if (listing->slide && standing == STRANGER)
-			return error_new(
-				"it is from another boot (if the build is the same, name it "
-				"with --kallsyms)");
-		return NULL;
-	}
+			  &listing->slide))
+		return check_move(finder->search, listing, standing);
 
 	const char *lacking = finder->recorded.found ? "it lacks the symbol _text"
 						     : "the recording lacks the kernel's address";
