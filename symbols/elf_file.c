@@ -93,6 +93,9 @@ static struct error *start_session(struct elf_file *file, int descriptor)
 		file->elf = dwfl_module_getelf(file->module, &file->bias);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return error_new("it is not a readable ELF file");
+	/* The table of sections comes last, and libelf passes over one that is missing. */
+	if (file->header.e_shoff && !elf_nextscn(file->elf, NULL))
+		return error_new("it was cut short");
 	return NULL;
 }
 
