@@ -58,7 +58,9 @@ static struct data_name data_at(const struct locks *locks, const struct lock *lo
 static uint32_t own_class(struct locks *locks, struct lock *lock)
 {
 	if (!lock->looked_up) {
-		const char *symbol = data_at(locks, lock).symbol;
+		/* Not a per-CPU symbol: whether that is known depends on the other locks. */
+		struct data_name data = data_at(locks, lock);
+		const char *symbol = data.origin == ORIGIN_PERCPU ? NULL : data.symbol;
 
 		lock->class = symbol ? intern_text(locks->names, symbol)->id : 0;
 		lock->looked_up = true;
@@ -137,6 +139,20 @@ const char *locks_own_name(struct locks *locks, const struct lock *lock, struct 
 			   : arena_strdup(arena, data.symbol);
 }
 
+static void find_runqueues(struct locks *locks)
+{
+	static const char *const classes[] = { "&rq->__lock", "&rq->lock",
+					       "spinlock@raw_spin_rq_lock_nested", NULL };
+
+	for (; locks->sifted < locks->all.count; locks->sifted++) {
+		const struct lock *lock = locks->all.items[locks->sifted];
+		uint32_t class = lock->usual ? lock->usual->class : lock->name;
+
+		if (text_matches_any(classes, interned_text(locks->names, class)))
+			symbols_note_runqueue(locks->symbols, lock->address);
+	}
+}
+
 void locks_describe(struct locks *locks, struct lock *lock, uint32_t class, struct arena *arena,
 		    struct value cells[LOCK_FIELDS])
 {
@@ -146,6 +162,9 @@ void locks_describe(struct locks *locks, struct lock *lock, uint32_t class, stru
 		[ORIGIN_PERCPU] = "percpu",
 		[ORIGIN_DYNAMIC] = "dynamic",
 	};
+
+	find_runqueues(locks);
+
 	const char *name = locks_own_name(locks, lock, arena);
 
 	if (!class)

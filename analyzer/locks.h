@@ -50,6 +50,7 @@ struct locks {
 	struct map renamed; /* by address and name, for addresses that had several */
 	struct map uses;    /* by lock and class */
 	VEC(struct lock *) all;
+	size_t sifted; /* how many of them were searched for run queues */
 	VEC(struct name_traits) traits;
 	struct arena arena;
 };
