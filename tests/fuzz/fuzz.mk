@@ -1,0 +1,65 @@
+# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target.
+#
+# make fuzz        runs each for FUZZ_SECONDS under ASan and UBSan; FUZZ_TARGETS=NAME picks some.
+#                  It starts from seeds.py and tests/fuzz/seeds/NAME/, and keeps what it learns in
+#                  build/fuzz/corpus/. An input that fails lands in tests/fuzz/findings/NAME/.
+# make fuzz-test   replays the seeds and findings, and cuts some seeds at every byte. It is part of
+#                  `make test`, and needs no clang.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_FLAGS := -max_len=16384 -timeout=20 -rss_limit_mb=1024 -print_final_stats=1
+
+FUZZ_BUILD := $(BUILD)/tests/fuzz
+FUZZ_SEEDS := $(FUZZ_BUILD)/seeds
+FUZZ_OBJECTS := $(FUZZ_BUILD)/harness.o $(filter-out %/main.o,$(CLI_SOURCES:%.c=$(BUILD)/%.o)) \
+	$(LIBRARY)
+FUZZERS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/fuzz_%)
+REPLAYS := $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/replay_%)
+CUT_perf := contention-plain contention-pipe-compressed
+CUT_tracedat := contention-v6 contention-v7 contention-zlib
+CUT_wrapper := pipe-gzip
+
+# Folders that need not exist, and may be made during this run of make.
+fuzz_inputs = $$(ls -d $(FUZZ_SEEDS)/$(1) tests/fuzz/seeds/$(1) tests/fuzz/findings/$(1) 2>/dev/null)
+
+.PHONY: fuzz fuzz-run fuzz-test
+
+test: fuzz-test
+programs: $(REPLAYS)
+
+$(FUZZERS): %: %.o $(FUZZ_OBJECTS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(REPLAYS): $(FUZZ_BUILD)/replay_%: $(FUZZ_BUILD)/fuzz_%.o $(FUZZ_BUILD)/replay.o $(FUZZ_OBJECTS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(FUZZ_SEEDS).made: tests/fuzz/seeds.py $(wildcard tests/builder/*.py)
+	$(Q)rm -rf $(FUZZ_SEEDS) && $(PYTHON) -B -m tests.fuzz.seeds $(FUZZ_SEEDS) && touch $@
+
+define replay_target
+	$(call say,REPLAY,$(1))
+	$(Q)$(FUZZ_BUILD)/replay_$(1) $$(find /dev/null $(call fuzz_inputs,$(1)) -type f)
+	$(Q)$(FUZZ_BUILD)/replay_$(1) --cuts $(CUT_$(1):%=$(FUZZ_SEEDS)/$(1)/%)
+
+endef
+
+fuzz-test: $(REPLAYS) $(FUZZ_SEEDS).made
+	$(foreach target,$(FUZZ_TARGETS),$(call replay_target,$(target)))
+
+define fuzz_target
+	$(Q)mkdir -p $(BUILD)/corpus/$(1) tests/fuzz/findings/$(1)
+	$(FUZZ_BUILD)/fuzz_$(1) $(FUZZ_FLAGS) -max_total_time=$(FUZZ_SECONDS) \
+		-artifact_prefix=tests/fuzz/findings/$(1)/ $(BUILD)/corpus/$(1) $(call fuzz_inputs,$(1))
+
+endef
+
+fuzz-run: $(FUZZERS) $(FUZZ_SEEDS).made
+	$(foreach target,$(FUZZ_TARGETS),$(call fuzz_target,$(target)))
+
+fuzz:
+	+$(Q)$(MAKE) --no-print-directory fuzz-run BUILD=build/fuzz CC=$(FUZZ_CC) \
+		SANITIZE=address,undefined CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'

@@ -1,0 +1,75 @@
+"""seeds.py FOLDER: writes small inputs that reach far, into a folder for each fuzz target."""
+
+import gzip
+import pathlib
+import struct
+import sys
+from typing import Any
+
+from tests import builder as b
+
+KERNEL = b.Kernel()
+LOCK = KERNEL.variable("table_lock")
+AT: dict[str, Any] = {"tid": 7, "stack": KERNEL.stack("mutex_lock", "update"), "user_stack": [4200]}
+TASKS: list[b.Event] = [
+    b.comm(0, "worker", tid=7), b.fork(5, 8, 7), b.mmap(0, "/bin/app", 4096, 4096, pid=7),
+    b.mmap(0, "[module]", 1 << 63, 4096, pid=None), b.ksymbol(6, "bpf_prog", 1 << 62, 64),
+    b.cgroup(3, "/web")]
+HISTORIES: dict[str, list[b.Event]] = {
+    "contention": [
+        *TASKS, b.begin(10, LOCK, b.MUTEX_SPIN, cgroup=3, **AT), b.begin(12, LOCK, **AT),
+        *b.wait(13, 14, 64, b.SPINLOCK, cpu=1, context=b.HARDIRQ), b.finished_round(),
+        b.contended_release(15, LOCK, tid=8, cpu=1), b.end(1 << 30, LOCK, **AT),
+        b.lost(1 << 31, 5), b.begin(1 << 32, LOCK)],
+    "lockdep": [
+        b.acquire(10, LOCK, "&table->lock", **AT), b.contended(11, LOCK, "&table->lock", tid=7),
+        b.sched_switch(12, 8, comm="a", next_comm="b", tid=7), b.sched_waking(13, 7), b.sample(14),
+        b.acquired(15, LOCK, "&table->lock", tid=7), b.release(16, LOCK, "&table->lock", tid=7)],
+    "user": [
+        *TASKS, b.probe_enter(9, "pthread_mutex_lock", 64, **AT), b.futex_enter(10, 64, **AT),
+        b.futex_exit(20, **AT), b.probe_return(21, "pthread_mutex_lock", **AT),
+        b.probe_enter(22, "pthread_mutex_unlock", 64, **AT)],
+}
+RARE_RECORDS = [b.raw_record(kind, struct.pack("<5Q", 1, 1, 1, 0, 0), time=time)
+                for kind, time in [(5, 7), (6, 8), (13, 0), (22, 9), (69, None), (78, None)]]
+RARE_FEATURES = {2: struct.pack("<IHHI24x4s", 0, 1, 40, 0, b"/k"),
+                 12: struct.pack("<IIII8s", 1, 0, 0, 8, b"lock:x")}
+PERF: dict[str, dict[str, Any]] = {
+    "plain": {"features": RARE_FEATURES, "wall_offset": 1},
+    "swapped": {"big_endian": True, "long_size": 4},
+    "pipe": {"pipe": True}, "compressed": {"compressed": 1},
+    "pipe-compressed": {"pipe": True, "compressed": 2}}
+TRACEDAT: dict[str, dict[str, Any]] = {
+    "v6": {"version": 6, "instances": {"more": b.wait(1, 2, 64)}},
+    "swapped": {"version": 6, "big_endian": True, "long_size": 4},
+    "v7": {"kallsyms": KERNEL.kallsyms(), "wall_offset": 1000,
+           "options": [(2, b"CPU: 0\noverrun: 1\n"), (9, b"3.4"), (14, bytes(16))]},
+    "zstd": {"compression": "zstd", "instances": {"more": b.wait(1, 2, 64)}},
+    "zlib": {"compression": "zlib", "kallsyms": KERNEL.kallsyms()}}
+
+
+def seeds() -> dict[str, bytes]:
+    files = {"kallsyms/plain": (KERNEL.kallsyms() + "ffffffffc0000010 t probe\t[m]\n").encode(),
+             "perf/rare": b.perf_data([*HISTORIES["user"], *RARE_RECORDS])}
+    for history, events in HISTORIES.items():
+        for name, options in PERF.items():
+            files[f"perf/{history}-{name}"] = b.perf_data(events, **options)
+        for name, options in TRACEDAT.items():
+            files[f"tracedat/{history}-{name}"] = b.trace_dat(events, page_size=256, **options)
+    for name, data in [("pipe", files["perf/contention-pipe-compressed"]),
+                       ("trace", files["tracedat/lockdep-v7"]), ("text", b"# tracer: nop\n")]:
+        files[f"wrapper/{name}-gzip"] = gzip.compress(data, mtime=0)
+        files[f"wrapper/{name}-zstd"] = b.zstd_frame(data)
+        files[f"wrapper/{name}-both"] = b.zstd_frame(gzip.compress(data, 0, mtime=0))
+    return files
+
+
+def main() -> None:
+    for name, data in seeds().items():
+        path = pathlib.Path(sys.argv[1], name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+if __name__ == "__main__":
+    main()
