@@ -113,16 +113,19 @@ struct error *fields_parse(const struct tracepoint *tracepoint, struct fields *f
 	struct tep_handle *handle = tep_alloc();
 	if (!handle)
 		memory_exhausted();
-	bool parsed = tep_parse_format(handle, &event, description.items, description.count,
-				       "system") == 0;
-	if (parsed)
+
+	enum tep_errno failure =
+		tep_parse_format(handle, &event, description.items, description.count, "system");
+	if (failure == TEP_ERRNO__MEM_ALLOC_FAILED)
+		memory_exhausted();
+	if (!failure)
 		keep_fields(event->format.common_fields, fields);
 	tep_free(handle);
 	pthread_mutex_unlock(&parser);
 	vec_free(&description);
-	return parsed ? NULL
-		      : error_new("the description of %s:%s cannot be parsed", tracepoint->system,
-				  tracepoint->name);
+	return !failure ? NULL
+			: error_new("the description of %s:%s cannot be parsed", tracepoint->system,
+				    tracepoint->name);
 }
 
 static struct field find(const struct fields *fields, const char *name, bool array)

@@ -1,0 +1,99 @@
+"""What is around a recording, and files that are none."""
+
+import gzip
+import io
+import lzma
+import os
+import struct
+import tarfile
+import threading
+import zipfile
+
+from tests import builder as b
+from tests.cli import readers
+from tests.cli.readers import counts, waits
+
+PERF, TRACE = b.perf_data(waits(3)), b.trace_dat(waits(3))
+# More than is kept in memory.
+LARGE = b.perf_data([*waits(1), *[b.raw_record(99, bytes(60000))] * 200, *waits(2, 5000)])
+
+
+class Wrappers(readers.Case):
+    def total(self, *args, **options):
+        return self.json("report", *args, **options)["total"]["wait_total_ns"]
+
+    def test_gzip_and_zstd(self):
+        for data in (PERF, TRACE):
+            for wrapped in [gzip.compress(data), b.zstd_frame(data),
+                            gzip.compress(b.zstd_frame(data)), gzip.compress(data) + bytes(512),
+                            gzip.compress(data[:500]) + gzip.compress(data[500:]),
+                            b.zstd_frame(data[:500]) + b.zstd_frame(data[500:])]:
+                result = self.read(wrapped)
+                self.assertEqual((result["events"], result["truncated"]),
+                                 (self.read(data)["events"], 0))
+
+    def test_standard_input(self):
+        for data in [PERF, TRACE, b.perf_data(waits(3), pipe=True), gzip.compress(PERF), LARGE]:
+            self.assertEqual(self.total("-", stdin=data), 30)
+
+    def test_a_named_pipe(self):
+        os.mkfifo(self.folder / "fifo")
+        threading.Thread(target=self.write, args=("fifo", PERF), daemon=True).start()
+        self.assertEqual(self.total("fifo"), 30)
+
+    def test_the_spool_leaves_nothing_behind(self):
+        (self.folder / "spool").mkdir()
+        self.write("large.gz", gzip.compress(LARGE, 1))
+        self.assertEqual(self.total("large.gz", env={"TMPDIR": "spool"}), 30)
+        self.assertEqual(os.listdir(self.folder / "spool"), [])
+        self.assertRegex(self.refusal("large.gz", env={"TMPDIR": "absent"}),
+                         "(?s)large.gz: cannot write a temporary file in absent.*TMPDIR")
+
+    def test_a_cut_wrapper_gives_what_it_has(self):
+        data = b.perf_data(waits(50), pipe=True)
+        result = self.read(gzip.compress(data, 0)[:-8 - 40])
+        self.assertEqual(counts(result), {"contention_begin": 50, "contention_end": 49})
+        self.assertEqual(result["warnings"], ["the compressed file is cut short"])
+        self.assertIn("cut short", self.refusal(gzip.compress(data)[:10]))
+
+    def test_a_wrong_checksum(self):
+        self.assertRegex(self.refusal(gzip.compress(PERF)[:-8] + bytes(8)),
+                         "recording: offset 0x[0-9a-f]+: cannot unpack")
+
+    def test_limits(self):
+        run_of_zeros = struct.pack("<I", (128 << 10) << 3 | 2)
+        bomb = b.zstd_frame(b"", close=False) + run_of_zeros * 100000
+        self.assertIn("more than 1000 times", self.refusal(bomb[:4006]))
+        data = PERF
+        for _ in range(4):
+            data = gzip.compress(data)
+        self.assertIn("more than 3 times over", self.refusal(data))
+
+
+class OtherFiles(readers.Case):
+    def test_archives(self):
+        tar, zipped = io.BytesIO(), io.BytesIO()
+        with tarfile.open(fileobj=tar, mode="w") as archive:
+            archive.addfile(tarfile.TarInfo("perf.data"))
+        with zipfile.ZipFile(zipped, "w") as archive:
+            archive.writestr("perf.data", PERF)
+        for data, advice in [(lzma.compress(PERF), "xz -dc"), (b"BZh91AY&SY", "bzip2 -dc"),
+                             (tar.getvalue(), "tar xf"), (gzip.compress(tar.getvalue()), "tar xf"),
+                             (zipped.getvalue(), "unzip"), (b"\x7fELF\2\1", "--vmlinux")]:
+            self.assertIn(advice, self.refusal(data))
+
+    def test_texts(self):
+        ftrace = "   bash-1977    [002] d..2.  17284.993652: contention_begin: 0xffff (flags=)\n"
+        for text, advice in [
+                ("# tracer: nop\n#\n", "trace-cmd extract"), (ftrace, "trace-cmd extract"),
+                ("cpus=4\r\n" + ftrace, "`trace-cmd report`"),
+                ("  bash  1977 [002] 17284.993652: lock:contention_begin: 0x1\n", "`perf script`"),
+                ("ffffffff81000000 T _text\n", "--kallsyms"),
+                ("hello\n", "offset 0x0: not a perf.data or trace.dat"), ("", "is empty")]:
+            self.assertIn(advice, self.refusal(text.encode()))
+
+    def test_what_is_no_file(self):
+        self.assertIn("absent: No such file", self.refusal("absent"))
+        self.assertIn("is a folder", self.refusal("."))
+        self.assertIn("is a device", self.refusal("/dev/zero"))
+        self.assertIn("standard input: is empty", self.refusal("-"))

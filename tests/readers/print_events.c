@@ -1,0 +1,149 @@
+/*
+ * print_events FILE JOBS [user]
+ * Prints what the readers make of a recording, as one JSON object, with no analyzer in between.
+ * Names are printed as they are, so they must need no escaping.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "formats/recording.h"
+
+void memory_exhausted(void)
+{
+	abort();
+}
+
+static void check(struct error *error)
+{
+	if (!error)
+		return;
+	fprintf(stderr, "%s\n", error->message);
+	_Exit(2);
+}
+
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+static const char *comma_unless(bool first)
+{
+	return first ? "" : ",";
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name */
+#define PRINT_LIST(key, item, vec, ...)                                                            \
+	do {                                                                                       \
+		printf("\"" key "\":[");                                                           \
+		vec_each(item, vec) {                                                              \
+			fputs(comma_unless(item == (vec)->items), stdout);                         \
+			printf(__VA_ARGS__);                                                       \
+		}                                                                                  \
+		printf("],\n");                                                                    \
+	} while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define U64 "%" PRIu64
+
+static void print_machine(const struct machine *machine)
+{
+	char *kallsyms = NULL;
+	size_t size = 0;
+
+	if (machine->read_kallsyms)
+		check(machine->read_kallsyms(machine->kallsyms_context, &kallsyms, &size));
+	free(kallsyms);
+	printf("\"arch\":\"%s\",\"release\":\"%s\",\"pointer_size\":%u,\"anchor\":" U64
+	       ",\"build_id_size\":%d,\"kallsyms_size\":%zu,\n",
+	       or_empty(machine->arch), or_empty(machine->release), machine->pointer_size,
+	       machine->anchor_address, machine->kernel_build_id.size, size);
+	PRINT_LIST("modules", module, &machine->modules, "[\"%s\"," U64 ",%d]", module->path,
+		   module->start, module->build_id.size);
+	PRINT_LIST("generated", code, &machine->generated, "[\"%s\"," U64 "," U64 "]", code->name,
+		   code->from_time, code->until_time);
+	PRINT_LIST("changes", change, &machine->changes, "[" U64 ",%d,%" PRIu32 ",\"%s\"]",
+		   change->time, change->kind, change->pid, or_empty(change->mapping.path));
+}
+
+static void print_facts(const struct recording_facts *facts)
+{
+	printf("\"variant\":\"%s\",\"clock\":\"%s\",\"in_ns\":%d,\"wall_offset\":%" PRId64
+	       ",\"lost\":" U64 ",\"bad\":" U64 ",\"truncated\":%d,\"span\":[" U64 "," U64 "],\n",
+	       facts->variant, or_empty(facts->clock), facts->clock_in_ns, facts->wall_offset,
+	       facts->lost_events, facts->bad_records, facts->truncated, facts->first_time,
+	       facts->last_time);
+	PRINT_LIST("types", type, &facts->types, "[\"%s\"," U64 "]", type->name, type->count);
+	PRINT_LIST("gaps", gap, &facts->gaps, "[%d," U64 "," U64 "]", gap->cpu, gap->from, gap->to);
+	PRINT_LIST("warnings", line, &facts->warnings.lines, "\"%s\"", *line);
+	PRINT_LIST("task_names", task, &facts->task_names, "[%" PRIu32 ",\"%s\"]", task->tid,
+		   interned_text(facts->names, task->name));
+	print_machine(&facts->machine);
+}
+
+/* In place of the word that stands for a user's state comes the size of its stack. */
+static void print_stack(struct recording *recording, uint32_t id)
+{
+	const struct interned *stack = interned_by_id(recording_facts(recording)->stacks, id);
+	uint64_t word = 0;
+
+	for (size_t at = 0; at < stack->size; at += sizeof(word)) {
+		bool is_state = word == STACK_USER_STATE;
+		struct user_state state;
+
+		memcpy(&word, stack->bytes + at, sizeof(word));
+		if (is_state)
+			word = recording_user_state(recording, word, &state) ? state.stack_size : 0;
+		printf("%s" U64, comma_unless(!at), word);
+	}
+}
+
+static void print_event(struct recording *recording, const struct event *event)
+{
+	const struct recording_facts *facts = recording_facts(recording);
+	bool has_name = event->kind <= EVENT_LOCK_RELEASE || event->kind == EVENT_COMM;
+	const char *task_kind = event->kind == EVENT_COMM ? "comm" : "fork";
+
+	printf("{\"time\":" U64 ",\"type\":\"%s\",\"cpu\":%d,\"tid\":%" PRIu32 ",\"pid\":%" PRId32
+	       ",\"context\":%d,\"address\":" U64 ",\"value\":%" PRId32 ",\"name\":\"%s\","
+	       "\"other_tid\":%" PRIu32 ",\"cgroup\":\"%s\",\"stack\":[",
+	       event->time,
+	       event->type == TYPE_NONE ? task_kind : facts->types.items[event->type].name,
+	       event->cpu, event->tid, (int32_t)event->pid, event->context, event->address,
+	       event->value, has_name ? interned_text(facts->names, event->name) : "",
+	       has_name ? 0 : event->other_tid,
+	       or_empty(interned_text(facts->names, event->cgroup)));
+	if (event->stack)
+		print_stack(recording, event->stack);
+	printf("]}\n");
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return 2;
+
+	struct recording_options options = { .jobs = (unsigned)strtoul(argv[2], NULL, 10),
+					     .user_frames = argc > 3 };
+	struct event_request request = { UINT64_MAX, UINT64_MAX, options.user_frames };
+	struct recording *recording;
+	struct event_stream *stream;
+
+	check(recording_open(argv[1], &options, &recording));
+	check(event_stream_open(recording, &request, &stream));
+	printf("{");
+	print_facts(recording_facts(recording));
+	printf("\"events\":[");
+	for (size_t count = 1, printed = 0; count;) {
+		const struct event *events;
+
+		check(event_stream_next(stream, &events, &count));
+		for (size_t i = 0; i < count; i++) {
+			fputs(comma_unless(!printed++), stdout);
+			print_event(recording, &events[i]);
+		}
+	}
+	printf("]}\n");
+	event_stream_close(stream);
+	recording_close(recording);
+	return 0;
+}
