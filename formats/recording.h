@@ -57,6 +57,7 @@ struct recording_facts {
 	bool has_wall_clock;		  /* time + wall_offset is nanoseconds since 1970 */
 	int64_t wall_offset;
 	bool has_pids, has_cpus, has_cgroups;
+	bool per_task; /* it follows some tasks, and stops whenever they leave the CPU */
 
 	uint64_t lost_events; /* each counted once; a loss of unknown size counts as one */
 	uint64_t bad_records; /* skipped, since they contradict their own layout */

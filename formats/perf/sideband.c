@@ -148,8 +148,20 @@ static void read_user_chain(struct perf *perf, struct sideband *sideband)
 	vec_free(&frames);
 }
 
+/* The tasks that perf attached to. For all of them it writes one, whose id is -1. */
+static void read_thread_map(struct perf *perf, struct record record)
+{
+	struct cursor body = cursor_over(record.bytes, record.size, perf->attrs.swap);
+
+	cursor_take(&body, RECORD_HEADER_SIZE + sizeof(uint64_t));
+	perf->recording->facts.per_task =
+		(uint32_t)cursor_u64(&body) != UINT32_MAX && !body.overrun;
+}
+
 bool perf_read_sideband(struct perf *perf, struct record record)
 {
+	if (record.type == RECORD_THREAD_MAP)
+		read_thread_map(perf, record);
 	if (record.type >= RECORD_ATTR)
 		return true;
 

@@ -28,6 +28,7 @@ static bool is_kept(const struct perf *perf, struct record record, uint64_t time
 	case RECORD_KSYMBOL:
 	case RECORD_CGROUP:
 	case RECORD_ID_INDEX:
+	case RECORD_THREAD_MAP:
 		return true;
 	default:
 		return is_header_record(record.type);
