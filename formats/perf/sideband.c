@@ -151,7 +151,7 @@ static void read_user_chain(struct perf *perf, struct sideband *sideband)
 /* The tasks that perf attached to. For all of them it writes one, whose id is -1. */
 static void read_thread_map(struct perf *perf, struct record record)
 {
-	struct cursor body = cursor_over(record.bytes, record.size, perf->attrs.swap);
+	struct cursor body = cursor_over(record.bytes, record.size, record.swap);
 
 	cursor_take(&body, RECORD_HEADER_SIZE + sizeof(uint64_t));
 	perf->recording->facts.per_task =
