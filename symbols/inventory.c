@@ -4,7 +4,7 @@
 #include "symbols/resolver.h"
 
 enum {
-	MOST_NAMED = 3 /* objects in one warning */
+	MOST_NAMED = 3 /* objects in the warnings of one kind */
 };
 
 static void add_object(struct symbols *symbols, const struct object *object)
@@ -74,6 +74,30 @@ static void warn_of_missing(struct notes *warnings, path_list *names, const char
 	vec_free(names);
 }
 
+/* A folder may hold several builds, so a refusal counts only if no other file would do. */
+static void add_refusal(path_list *refusals, const struct object *object)
+{
+	if (object->refusal && !object->files.count)
+		vec_push(refusals, object->refusal);
+}
+
+static void warn_of_refusals(struct symbols *symbols)
+{
+	path_list refusals = { 0 };
+
+	vec_each(module, &symbols->kernel.modules.all)
+		add_refusal(&refusals, &(*module)->object);
+	vec_each(program, &symbols->programs.all)
+		add_refusal(&refusals, &(*program)->object);
+	vec_sort(&refusals, compare_names);
+	for (size_t i = 0; i < min_u64(refusals.count, MOST_NAMED); i++)
+		notes_add(&symbols->warnings, "%s", refusals.items[i]);
+	if (refusals.count > MOST_NAMED)
+		notes_add(&symbols->warnings, "more symbol files are not used: %zu",
+			  refusals.count - MOST_NAMED);
+	vec_free(&refusals);
+}
+
 static void warn_of_kernel(struct symbols *symbols)
 {
 	const struct kernel *kernel = &symbols->kernel;
@@ -122,6 +146,7 @@ const struct notes *symbols_warnings(struct symbols *symbols)
 {
 	notes_free(&symbols->warnings);
 	notes_add_all(&symbols->warnings, &symbols->search.warnings);
+	warn_of_refusals(symbols);
 	if (symbols->kernel_asked)
 		warn_of_kernel(symbols);
 	warn_of_programs(symbols);

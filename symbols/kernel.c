@@ -55,6 +55,22 @@ static void seek_vmlinux(struct kernel *kernel)
 			  kernel->object.symbols_file->path);
 }
 
+/* Two builds of one release, as a developer has them, differ at least in their sizes. */
+static struct error *check_layout(const struct kernel *kernel)
+{
+	const struct image *vmlinux = &kernel->vmlinux;
+
+	if (kernel->object.build_id.size || !vmlinux->table)
+		return NULL;
+	if (landmarks_disagree(&vmlinux->marks, &kernel->listing.marks))
+		return error_new("it is from another build than %s (the recording has no build id)",
+				 kernel->listing.source);
+	if (listing_misfits(kernel->search->machine, &vmlinux->marks, vmlinux->slide))
+		return error_new("its size is not that of the recorded kernel (the recording has "
+				 "no build id)");
+	return NULL;
+}
+
 static struct error *open_named_vmlinux(struct kernel *kernel, const char *path)
 {
 	struct elf_file *file;
@@ -72,11 +88,7 @@ static struct error *open_named_vmlinux(struct kernel *kernel, const char *path)
 		notes_add(&kernel->search->warnings, "%s has no symbol table", path);
 	TRY(seek_listing(kernel));
 	seek_vmlinux(kernel);
-	if (!kernel->object.build_id.size &&
-	    landmarks_disagree(&kernel->vmlinux.marks, &kernel->listing.marks))
-		return error_new("%s is from another build than %s (the recording has no build id)",
-				 path, kernel->listing.source);
-	return NULL;
+	return error_wrap(check_layout(kernel), "%s", path);
 }
 
 struct error *kernel_init(struct kernel *kernel, struct search *search)
@@ -176,8 +188,7 @@ bool kernel_has_dwarf(struct kernel *kernel)
 	if (object_file(&kernel->object, kernel->search, ELF_DWARF))
 		return true;
 	vec_each(module, &kernel->modules.all)
-		if ((kernel->search->options.modules_dir || (*module)->object.frames) &&
-		    object_file(&(*module)->object, kernel->search, ELF_DWARF))
+		if (object_file(&(*module)->object, kernel->search, ELF_DWARF))
 			return true;
 	return false;
 }

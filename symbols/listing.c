@@ -49,11 +49,8 @@ bool listing_slide(const struct machine *machine, const struct landmarks *image,
 	return true;
 }
 
-/*
- * A kallsyms has no build id, but perf ends the kernel's map at _etext or _edata. In old
- * versions it ran on to the first module or the top of memory, and shows nothing.
- */
-static bool misfits_the_map(const struct machine *machine, const struct listing *listing)
+/* perf ends the map at _etext or _edata; old versions, at the first module or the top of memory. */
+bool listing_misfits(const struct machine *machine, const struct landmarks *image, uint64_t slide)
 {
 	static const enum landmark ends[] = { MARK_ETEXT, MARK_EDATA };
 	const uint64_t end = machine->kernel_start + machine->kernel_length;
@@ -64,8 +61,8 @@ static bool misfits_the_map(const struct machine *machine, const struct listing 
 		if (module->start - end <= 1)
 			return false;
 	for (size_t i = 0; i < COUNT_OF(ends); i++)
-		if (!landmarks_have(&listing->marks, ends[i]) ||
-		    end - listing->slide - listing->marks.at[ends[i]] <= SMALLEST_PAGE)
+		if (!landmarks_have(image, ends[i]) ||
+		    end - slide - image->at[ends[i]] <= SMALLEST_PAGE)
 			return false;
 	return true;
 }
@@ -73,7 +70,8 @@ static bool misfits_the_map(const struct machine *machine, const struct listing 
 static struct error *check_move(struct search *search, const struct listing *listing,
 				enum standing standing)
 {
-	const bool misfits = standing != SAME_BUILD && misfits_the_map(search->machine, listing);
+	const bool misfits = standing != SAME_BUILD &&
+			     listing_misfits(search->machine, &listing->marks, listing->slide);
 
 	if (listing->slide % SMALLEST_PAGE || (listing->slide && misfits))
 		return error_new("it is from another build of the kernel");

@@ -21,3 +21,5 @@ struct landmarks listing_recorded_marks(const struct machine *machine);
 /* How far an image must move to meet the `recorded` landmarks. False if that cannot be told. */
 bool listing_slide(const struct machine *machine, const struct landmarks *image,
 		   const struct landmarks *recorded, uint64_t *slide);
+/* Whether the recorded map shows that the kernel had another size than the image, once moved. */
+bool listing_misfits(const struct machine *machine, const struct landmarks *image, uint64_t slide);

@@ -65,8 +65,9 @@ static void try_file(struct object *object, struct search *search, const char *p
 		vec_push(&object->files, file);
 		return;
 	}
-	if (vouched)
-		notes_add(&search->warnings, "%s is not used: %s", path, error->message);
+	if (vouched && !object->refusal)
+		object->refusal =
+			arena_printf(&search->arena, "%s is not used: %s", path, error->message);
 	error_free(error);
 	elf_file_close(file);
 }

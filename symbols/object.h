@@ -19,7 +19,8 @@ struct object {
 	/* Adds the places that are peculiar to this kind of object, before the first search. */
 	void (*propose)(struct object *object, struct search *search);
 
-	const char *source; /* where its symbols came from, or NULL */
+	const char *source;  /* where its symbols came from, or NULL */
+	const char *refusal; /* why the first file that the user vouched for was not used */
 	uint64_t frames, resolved;
 
 	path_list vouched, candidates; /* for `propose` to fill */

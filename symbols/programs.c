@@ -84,12 +84,13 @@ static struct program *program_of(struct programs *programs, const struct mappin
 
 struct placement *programs_placement(struct programs *programs, const struct mapping *mapping)
 {
+	static const char *const from_the_kernel[] = { "[[]v*]", "[[]uprobes*]", "[[]sigpage]",
+						       NULL };
 	struct placement *placement = map_get(&programs->placements, (uintptr_t)mapping, 0);
 
 	if (placement || !mapping || !mapping->path)
 		return placement;
-	if (!mapping_has_file(mapping) &&
-	    !(mapping->executable && text_matches("[[][suv]*", mapping->path)))
+	if (!mapping_has_file(mapping) && !text_matches_any(from_the_kernel, mapping->path))
 		return NULL;
 	placement = ARENA_NEW(&programs->search->arena, struct placement);
 	placement->program = program_of(programs, mapping);

@@ -53,8 +53,8 @@ size_t symbols_unwind(struct symbols *symbols, uint32_t space, const struct user
 
 bool symbols_have_lines(struct symbols *symbols, bool user)
 {
-	return kernel_has_dwarf(&symbols->kernel) ||
-	       (user && programs_have_dwarf(&symbols->programs));
+	return (user && programs_have_dwarf(&symbols->programs)) ||
+	       kernel_has_dwarf(&symbols->kernel);
 }
 
 bool symbols_have_kernel(struct symbols *symbols)

@@ -110,6 +110,14 @@ class Vmlinux(ElfCase):
         self.record(self.wait_in("update"), build_id=b"", release="6.13.1")
         self.assertRegex(self.error("run.data", "--vmlinux", self.kernel.path), "6.12.0.*6.13.1")
 
+    def test_without_a_build_id_the_size_must_fit(self):
+        self.record(self.wait_in("update"), build_id=b"")
+        start = self.kernel.symbols["_text"].start
+        self.write("same", self.kernel.changed("--add-symbol", f"_etext={start + 0x300000}"))
+        self.write("other", self.kernel.changed("--add-symbol", f"_etext={start + 0x300040}"))
+        self.assertIn("update", self.lockscope("contention", "run.data", "--vmlinux", "same").stdout)
+        self.assertIn("its size is not", self.error("run.data", "--vmlinux", "other"))
+
     def test_an_unknown_slide_is_not_zero(self):
         address = self.kernel.symbols["update"].start
         self.record(b.wait(1, 2, 0x1000, stack=[address]), text=None)
@@ -150,3 +158,11 @@ class Vmlinux(ElfCase):
         self.assertNotIn("probe", run.stdout)
         self.assertRegex(run.stderr, f"{self.module.id}.*{'ab' * 20}")
         self.assertIn("no symbols for my_mod", run.stderr)
+
+    def test_another_build_beside_the_right_one_is_no_matter(self):
+        self.record_module(self.module.id_bytes)
+        self.write("modules/a/my-mod.ko", self.module.bytes.replace(self.module.id_bytes, bytes(20)))
+        self.write("modules/b/my-mod.ko", self.module.bytes)
+        run = self.lockscope("contention", "run.data", "--modules", "modules")
+        self.assertIn("probe", run.stdout)
+        self.assertEqual(run.stderr, "")
