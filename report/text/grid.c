@@ -141,7 +141,7 @@ static void write_cells(struct grid *grid, struct grid_cell *cells)
 				continue;
 			write_cell(grid, lane, start, &cells[i]);
 			has_more |= cells[i].text[0] != '\0';
-			start += lane->width + COLUMN_GAP;
+			start += lane->width ? lane->width + COLUMN_GAP : 0;
 		}
 	}
 }
@@ -184,6 +184,8 @@ static void write_row(struct grid *grid, const struct grid_row *row)
 		pen_write_wrapped(grid->pen, STYLE_PLAIN, row->details.members[i].value.text,
 				  DETAIL_INDENT + COLUMN_GAP);
 	}
+	if (row->details.count > 1)
+		pen_end_paragraph(grid->pen);
 }
 
 static void lay_out(struct grid *grid)

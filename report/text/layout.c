@@ -37,7 +37,7 @@ static size_t measure(struct lane *lanes, size_t count, size_t name_limit)
 
 	for (struct lane *lane = lanes; lane < lanes + count; lane++) {
 		lane->width = lane_width(lane, name_limit);
-		if (!lane->dropped)
+		if (!lane->dropped && lane->width)
 			total += (total ? COLUMN_GAP : 0) + lane->width;
 	}
 	return total;

@@ -191,7 +191,16 @@ TEST(bars_and_details)
 	ROW(value_uint(1), { .kind = VALUE_LIST, .count = 2, .members = lines }, value_real(100));
 	ROW(value_uint(2), VALUE_UNKNOWN, value_real(0.01));
 	ROW(value_uint(3), VALUE_UNKNOWN, value_real(0));
-	assert_page(&page, "n\n1  ####################\n    leaf\n    root\n2  .\n3\n");
+	assert_page(&page, "n\n1  ####################\n    leaf\n    root\n\n2  .\n3\n");
+}
+
+TEST(an_empty_column_takes_no_room)
+{
+	static const struct column columns[] = { { .title = "a" }, { 0 }, { .title = "b" } };
+
+	OPEN(columns, .width = 4);
+	ROW(value_text("1"), value_text(""), value_text("2"));
+	assert_page(&page, "a  b\n1  2\n");
 }
 
 static void assert_name(enum format format, const char *name, const char *expected)
@@ -302,6 +311,7 @@ int main(void)
 		cmocka_unit_test(short_names_stay_apart),
 		cmocka_unit_test(long_tables_stream_uncut),
 		cmocka_unit_test(bars_and_details),
+		cmocka_unit_test(an_empty_column_takes_no_room),
 		cmocka_unit_test(hostile_names_stay_text),
 		cmocka_unit_test(csv_flattens_lists_and_keeps_negative_numbers),
 		cmocka_unit_test(markdown_stays_under_a_mebibyte),
