@@ -1,0 +1,27 @@
+"""A generated 256-CPU recording gives its true totals, and the same bytes for any --jobs."""
+
+import json
+import os
+import subprocess
+
+from tests.cli.support import ROOT, Case
+
+GENERATOR = os.environ.get("BIG_SERVER", str(ROOT / "build/default/tests/bench/big_server"))
+
+
+class Threads(Case):
+    def check_source(self, source, *queries):
+        truth = json.loads(subprocess.check_output([GENERATOR, source, "big.data", "100000"],
+                                                   cwd=self.folder))
+        for query in queries:
+            one, *others = (self.lockscope(*query.split(), "big.data", "--format", "json",
+                                           "--jobs", jobs).stdout for jobs in (1, 2, 16))
+            self.assertTrue(all(other == one for other in others), f"{query} depends on --jobs")
+            total = json.loads(one)["total"]
+            self.assertEqual({key: total[key] for key in truth["total"]}, truth["total"])
+
+    def test_lockdep(self):
+        self.check_source("lockdep", "report", "report --by caller")
+
+    def test_contention(self):
+        self.check_source("contention", "contention", "report --by lock -E 100")
