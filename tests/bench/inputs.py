@@ -53,7 +53,7 @@ class Inputs:
     def compressed(self) -> pathlib.Path:
         path = self.folder / "lockdep.data.zst"
         if not path.exists():
-            output_of("zstd", "-q", self.real("lockdep-1.data"), "-o", path)
+            output_of("zstd", "-qf", self.real("lockdep-1.data"), "-o", path)
         return path
 
     def tiny(self) -> pathlib.Path:
