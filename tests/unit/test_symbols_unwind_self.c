@@ -46,6 +46,7 @@ static void describe(const struct user_state *sample, text_buffer *callers)
 	struct symbols *symbols;
 	uint64_t addresses[MOST_FRAMES];
 
+	callers->count = 0; /* a sort may compare more than once */
 	dl_iterate_phdr(add_maps, &machine);
 	assert_succeeds(
 		symbols_open(&machine, "-", &(struct symbol_options){ .symfs = "/" }, &symbols));
