@@ -40,6 +40,8 @@ struct sink {
 	void (*tenure)(struct sink *sink, const struct tenure *tenure);
 	/* An actor sets out to take a lock, and would block for it. */
 	void (*attempt)(struct sink *sink, const struct entry *entry);
+	/* A hold that a sink has marked as `watched` is over, and was one for certain or not. */
+	void (*watched_hold)(struct sink *sink, const struct entry *entry, bool is_certain);
 	/* Every event of `event_kinds`, before it is matched. Those of `stack_kinds` have stacks.
 	 */
 	void (*event)(struct sink *sink, const struct event *event);

@@ -43,8 +43,11 @@ struct name_traits *locks_learn_name(struct locks *locks, uint32_t name)
 	vec_extend(&locks->traits, (size_t)name + 1);
 
 	struct name_traits *traits = &locks->traits.items[name];
+	const char *text = interned_text(locks->names, name);
 	traits->looked_up = true;
-	traits->annotation = name && is_annotation(interned_text(locks->names, name));
+	traits->annotation = text && is_annotation(text);
+	traits->run_queue = text_equal(text, "&rq->__lock") || text_equal(text, "&rq->lock");
+	traits->perf_context = text_equal(text, "&ctx->lock");
 	return traits;
 }
 

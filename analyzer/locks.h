@@ -39,8 +39,9 @@ struct lock {
 /* What has been learnt about the locks of one lockdep name. */
 struct name_traits {
 	bool looked_up, annotation;
-	bool confirms;	  /* they have had a lock_acquired */
-	bool unconfirmed; /* one was taken and released without */
+	bool run_queue, perf_context; /* the two that a per-task recording stops under */
+	bool confirms;		      /* they have had a lock_acquired */
+	bool unconfirmed;	      /* one was taken and released without */
 };
 
 struct locks {

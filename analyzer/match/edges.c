@@ -28,13 +28,12 @@ void edges_release(struct analysis *analysis, struct edge_cpu *cpu)
 	clear(cpu);
 }
 
-bool edges_is_early(const struct analysis *analysis, const struct party *who)
+bool edges_is_recorder(const struct analysis *analysis, const struct party *who)
 {
 	/* Debian names the program by its version. "perf-exec" is the workload, before its exec. */
 	static const char *const recorders[] = { "perf", "perf_[0-9]*", NULL };
 
-	return !edges_saw_end(&analysis->matching->edges, who->cpu) &&
-	       text_matches_any(recorders, analysis_name(analysis, who->comm));
+	return text_matches_any(recorders, analysis_name(analysis, who->comm));
 }
 
 void edges_hold_back(struct edges *edges, const struct interval *interval, bool in_condition,

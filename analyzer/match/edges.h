@@ -45,8 +45,7 @@ static inline bool edges_saw_end(const struct edges *edges, uint16_t cpu)
 	return edges->cpus[cpu_slot(cpu)].saw_end;
 }
 
-/* Whether an interval that starts now must be held back when it ends. */
-bool edges_is_early(const struct analysis *analysis, const struct party *who);
+bool edges_is_recorder(const struct analysis *analysis, const struct party *who);
 void edges_hold_back(struct edges *edges, const struct interval *interval, bool in_condition,
 		     uint16_t ending_cpu);
 /* Counts what is still held back as dropped. */

@@ -23,9 +23,12 @@ struct entry {
 	bool stale;	   /* others have had the lock since, so its release was not recorded */
 	bool in_condition; /* --while held at its start */
 	bool early;	   /* perf began it before it had switched on all events */
+	bool before_ends;  /* no end event had been seen on its CPU when it began */
 	bool spinning;	   /* a wait, in its current phase */
 	bool in_guard;	   /* a wait, that now spins for the lock's own inner spinlock */
 	bool attempted;	   /* the sinks were told */
+	bool watched;	   /* a sink wants to know how this hold ends */
+	bool spans_switch; /* the next release on its address is another hold's */
 	struct interval interval;
 
 	struct entry_list *list; /* the lock's waiters or readers, or NULL */

@@ -116,6 +116,25 @@ static void report_hidden_spin(struct analysis *analysis, const struct entry *en
 	matching_deliver(analysis, &spin, entry->in_condition);
 }
 
+/*
+ * perf stops a per-task recording under &ctx->lock and the run queue's lock, as the task leaves the
+ * CPU, and starts it again under &ctx->lock. That release would make a hold of the task's sleep.
+ */
+static void note_hidden_switch(struct analysis *analysis, struct entry *entry)
+{
+	struct entry *outer = entry->older;
+
+	if (!locks_traits(&analysis->locks, entry->interval.lock->name)->perf_context)
+		return;
+	for (unsigned depth = 0; outer && depth < DEEPEST_WALK; outer = outer->older, depth++) {
+		if (!outer->stale &&
+		    locks_traits(&analysis->locks, outer->interval.lock->name)->run_queue) {
+			outer->stale = entry->stale = entry->spans_switch = true;
+			return;
+		}
+	}
+}
+
 static void on_acquired(struct analysis *analysis, const struct event *event)
 {
 	struct entry *entry = find_entry(analysis, event);
@@ -142,6 +161,8 @@ static void on_acquired(struct analysis *analysis, const struct event *event)
 	matching_start(analysis, entry, event);
 	if (entry->state != ENTRY_HOLDING)
 		holders_begin(analysis, entry);
+	if (UNLIKELY(analysis->facts->per_task))
+		note_hidden_switch(analysis, entry);
 }
 
 static void on_release(struct analysis *analysis, const struct event *event)
@@ -151,7 +172,9 @@ static void on_release(struct analysis *analysis, const struct event *event)
 		return;
 
 	struct entry *entry = find_entry(analysis, event);
-	if (UNLIKELY(!entry)) {
+	if (UNLIKELY(!entry || entry->spans_switch)) {
+		if (entry)
+			matching_abandon(analysis, entry, event->time);
 		count_unmatched(analysis, event);
 		return;
 	}

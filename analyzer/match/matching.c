@@ -37,7 +37,8 @@ void matching_start_slowly(struct analysis *analysis, struct entry *entry)
 {
 	struct interval *interval = &entry->interval;
 
-	entry->early = edges_is_early(analysis, &interval->who);
+	entry->before_ends = !edges_saw_end(&analysis->matching->edges, interval->who.cpu);
+	entry->early = entry->before_ends && edges_is_recorder(analysis, &interval->who);
 	interval->delay_ns = delay_so_far(entry);
 	if (analysis->query->condition)
 		entry->in_condition =
@@ -180,6 +181,22 @@ void matching_end_wait(struct analysis *analysis, struct entry *entry, uint64_t 
 	stop_waiting(entry);
 }
 
+static COLD void tell_watchers(struct analysis *analysis, const struct entry *entry,
+			       bool is_certain)
+{
+	vec_each(sink, &analysis->sinks)
+		if ((*sink)->watched_hold)
+			(*sink)->watched_hold(*sink, entry, is_certain);
+}
+
+/* One that is still open may have been released before releases were switched on. */
+static bool is_certain_hold(const struct analysis *analysis, const struct entry *entry)
+{
+	return !entry->early &&
+	       (entry->interval.outcome == OUTCOME_CLOSED || !entry->before_ends ||
+		!edges_saw_end(&analysis->matching->edges, entry->interval.who.cpu));
+}
+
 static inline void end_hold(struct analysis *analysis, struct entry *entry, uint64_t now,
 			    uint16_t cpu, enum outcome outcome)
 {
@@ -189,6 +206,8 @@ static inline void end_hold(struct analysis *analysis, struct entry *entry, uint
 	hold->outcome = (uint8_t)outcome;
 	hold->overlapped = hold->lock->entry_count > hold->lock->waiter_count + 1;
 	emit(analysis, entry, now, cpu);
+	if (UNLIKELY(entry->watched))
+		tell_watchers(analysis, entry, is_certain_hold(analysis, entry));
 	entries_remove(&analysis->matching->entries, entry);
 }
 
@@ -211,6 +230,8 @@ void matching_abandon(struct analysis *analysis, struct entry *entry, uint64_t n
 	}
 	if (waited)
 		stop_waiting(entry);
+	if (entry->watched)
+		tell_watchers(analysis, entry, false);
 	entries_remove(&analysis->matching->entries, entry);
 }
 
@@ -233,7 +254,7 @@ static bool pending_is_hold(struct analysis *analysis, const struct entry *entry
 
 bool matching_is_held(struct analysis *analysis, const struct entry *entry, uint64_t now)
 {
-	if (entry->stale || entry->state == ENTRY_WAITING ||
+	if (entry->stale || entry->early || entry->state == ENTRY_WAITING ||
 	    gaps_touch(&analysis->gaps, &entry->interval, now))
 		return false;
 	return entry->state == ENTRY_HOLDING || pending_is_hold(analysis, entry);
@@ -269,7 +290,9 @@ static void close_open(struct analysis *analysis, struct entry *entry)
 
 	if (entry->state == ENTRY_WAITING) {
 		matching_end_wait(analysis, entry, now, CPU_UNKNOWN, OUTCOME_OPEN);
-	} else if (entry->stale) {
+	} else if (entry->stale ||
+		   (analysis->facts->per_task &&
+		    locks_traits(&analysis->locks, entry->interval.lock->name)->perf_context)) {
 		matching_abandon(analysis, entry, now);
 		return;
 	} else if (analysis->abilities & CAN_ALL_HOLDS &&

@@ -59,7 +59,7 @@ static ALWAYS_INLINE void matching_start(struct analysis *analysis, struct entry
 	entry->interval.start = event->time;
 	entry->interval.who = matching_party(analysis, event);
 	entry->interval.who.stack = stack;
-	entry->early = false;
+	entry->early = entry->before_ends = false;
 	if (UNLIKELY(analysis->contexts || analysis->needs & NEED_SCHEDULER ||
 		     !edges_saw_end(&analysis->matching->edges, event->cpu)))
 		matching_start_slowly(analysis, entry);

@@ -14,10 +14,20 @@ struct graph {
 	bool of_instances; /* all its nodes are */
 };
 
+/* An edge that one open hold has shown so far. */
+struct proposal {
+	struct order_edge edge;
+	uint64_t node;	       /* that it leads to */
+	struct proposal *next; /* of that hold */
+};
+
+#define FIRST_PROPOSAL UINT64_MAX
+
 struct order {
 	struct sink sink;
 	struct analysis *analysis;
 	struct graph taken, awaited;
+	struct map proposals; /* by entry, and node or FIRST_PROPOSAL */
 	VEC(struct order_cycle) cycles;
 	struct arena arena;
 };
@@ -49,21 +59,68 @@ static struct arc_ends ends_of(struct order *order, const struct graph *graph,
 	return ends;
 }
 
-static void add_edge(struct order *order, struct graph *graph, const struct interval *held,
-		     const struct interval *wanted, bool selected)
+static void add_edge(struct order *order, struct graph *graph, const struct order_edge *seen)
 {
-	struct arc_ends ends = ends_of(order, graph, held, wanted);
+	struct arc_ends ends = ends_of(order, graph, &seen->held, &seen->wanted);
 	struct order_edge *edge = map_get(&graph->edge_of, ends.from, ends.to);
 
-	if (!edge) {
-		edge = ARENA_NEW(&order->arena, struct order_edge);
-		*edge = (struct order_edge){ .held = *held, .wanted = *wanted };
-		map_put(&graph->edge_of, ends.from, ends.to, edge);
-		vec_push(&graph->edges, edge);
+	note_mode(order, graph, &seen->held);
+	if (edge) {
+		edge->count += seen->count;
+		edge->selected |= seen->selected;
+		return;
+	}
+	edge = arena_copy(&order->arena, seen, sizeof(*seen));
+	map_put(&graph->edge_of, ends.from, ends.to, edge);
+	vec_push(&graph->edges, edge);
+}
+
+/*
+ * A hold whose release was not recorded seems to enclose all that its actor does later. So a new
+ * edge waits for the end of the hold that it starts from.
+ */
+static void propose_edge(struct order *order, struct entry *held, const struct interval *wanted,
+			 bool selected)
+{
+	struct arc_ends ends = ends_of(order, &order->taken, &held->interval, wanted);
+	struct order_edge *edge = map_get(&order->taken.edge_of, ends.from, ends.to);
+
+	if (UNLIKELY(!edge)) {
+		struct proposal *proposal = map_get(&order->proposals, (uintptr_t)held, ends.to);
+
+		if (!proposal) {
+			proposal = NEW(struct proposal);
+			proposal->edge =
+				(struct order_edge){ .held = held->interval, .wanted = *wanted };
+			proposal->node = ends.to;
+			proposal->next =
+				map_get(&order->proposals, (uintptr_t)held, FIRST_PROPOSAL);
+			map_put(&order->proposals, (uintptr_t)held, FIRST_PROPOSAL, proposal);
+			map_put(&order->proposals, (uintptr_t)held, ends.to, proposal);
+			held->watched = true;
+		}
+		edge = &proposal->edge;
 	}
 	edge->count++;
 	edge->selected |= selected;
-	note_mode(order, graph, held);
+	note_mode(order, &order->taken, &held->interval);
+}
+
+static void on_watched_hold(struct sink *sink, const struct entry *held, bool is_certain)
+{
+	struct order *order = CONTAINER_OF(sink, struct order, sink);
+	struct proposal *proposal = map_get(&order->proposals, (uintptr_t)held, FIRST_PROPOSAL);
+
+	map_remove(&order->proposals, (uintptr_t)held, FIRST_PROPOSAL);
+	while (proposal) {
+		struct proposal *next = proposal->next;
+
+		if (is_certain)
+			add_edge(order, &order->taken, &proposal->edge);
+		map_remove(&order->proposals, (uintptr_t)held, proposal->node);
+		free(proposal);
+		proposal = next;
+	}
 }
 
 static bool is_annotation_entry(struct analysis *analysis, const struct entry *entry)
@@ -77,7 +134,7 @@ static void add_edges(struct order *order, struct graph *graph, const struct ent
 		      uint64_t now)
 {
 	struct analysis *analysis = order->analysis;
-	const struct entry *held = entry->older;
+	struct entry *held = entry->older;
 	struct interval wanted = entry->interval;
 
 	if (is_annotation_entry(analysis, entry))
@@ -87,10 +144,14 @@ static void add_edges(struct order *order, struct graph *graph, const struct ent
 
 	bool selected = !analysis->filter || filter_accepts(analysis, &wanted, entry->in_condition);
 	for (unsigned depth = 0; held && depth < DEEPEST_WALK; held = held->older, depth++) {
+		if (!matching_is_held(analysis, held, now) || is_annotation_entry(analysis, held))
+			continue;
 		/* Taking a lock again is a deadlock if it blocks, and else no matter of order. */
-		if ((held->interval.lock != wanted.lock || graph->of_instances) &&
-		    matching_is_held(analysis, held, now) && !is_annotation_entry(analysis, held))
-			add_edge(order, graph, &held->interval, &wanted, selected);
+		if (graph == &order->awaited)
+			add_edge(order, graph,
+				 &(struct order_edge){ held->interval, wanted, 1, selected });
+		else if (held->interval.lock != wanted.lock)
+			propose_edge(order, held, &wanted, selected);
 	}
 }
 
@@ -125,6 +186,10 @@ static void destroy(struct sink *sink)
 {
 	struct order *order = CONTAINER_OF(sink, struct order, sink);
 
+	map_each(slot, &order->proposals)
+		if (slot->b != FIRST_PROPOSAL)
+			free(slot->value);
+	map_free(&order->proposals);
 	graph_free(&order->taken);
 	graph_free(&order->awaited);
 	vec_free(&order->cycles);
@@ -141,6 +206,7 @@ struct error *order_attach(struct analysis *analysis, struct order **out)
 	order->awaited.of_instances = true;
 	order->sink = (struct sink){ .needs = NEED_STACKS,
 				     .attempt = on_attempt,
+				     .watched_hold = on_watched_hold,
 				     .last_event = on_last_event,
 				     .destroy = destroy };
 	analysis_attach(analysis, &order->sink);
