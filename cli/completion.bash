@@ -1,0 +1,46 @@
+# Bash completion for lockscope. It reads the program's own help, so it cannot fall behind.
+
+# The first words of the indented lines of a help text.
+_lockscope_listed() {
+	"$1" help "${@:2}" 2>/dev/null | sed -n '/^Examples:/q; s/^  \([a-z][a-z0-9_-]*\) .*/\1/p'
+}
+
+_lockscope_values() {
+	local program=$1 command=$2 flag=$3
+
+	case $flag in
+	--by) _lockscope_listed "$program" keys ;;
+	-k | --key | -F | --field) _lockscope_listed "$program" measures ;;
+	--format) "$program" help "$command" | sed -n 's/^ *--format FORMAT *//p' | tr -d , ;;
+	--source) "$program" help filters | sed -n 's/^Sources://p' ;;
+	-Y | --type-filter) "$program" help filters | sed -n '/^Types/,/^$/s/^  //p' ;;
+	--of) echo wait hold ;;
+	--color) echo auto always never ;;
+	esac
+}
+
+_lockscope() {
+	local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+	local commands command=report choices before=
+
+	commands=$(_lockscope_listed "$program")
+	if ((COMP_CWORD > 1)) && grep -qxF -e "${COMP_WORDS[1]}" <<<"$commands"; then
+		command=${COMP_WORDS[1]}
+	fi
+	choices=$(_lockscope_values "$program" "$command" "$previous")
+	if [[ -n $choices ]]; then
+		[[ $word != *,* ]] || before=${word%,*},
+	elif [[ $word == -* ]]; then
+		choices=$(for topic in "$command" filters inputs; do "$program" help "$topic"; done |
+			sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
+	elif ((COMP_CWORD == 1)); then
+		choices=$commands
+	elif [[ $command == recipe && $COMP_CWORD == 2 ]]; then
+		choices=$(_lockscope_listed "$program" recipe)
+	elif [[ $command == help ]]; then
+		choices="$commands keys measures filters inputs"
+	fi
+	mapfile -t COMPREPLY < <(compgen -P "$before" -W "$choices" -- "${word#"$before"}")
+}
+
+complete -o default -F _lockscope lockscope
