@@ -7,15 +7,17 @@
 
 enum {
 	MOST_FRAMES = 8192, /* more than a perf record can hold */
-	RECENT_NAMES = 512
+	RECENT_NAME_BITS = 9
 };
 
 typedef VEC(struct event) event_list;
 
-/* A lock's name as quick.h reads it. A zeroed one matches none. */
+typedef uint64_t word_pair __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* A short name of a lock, padded with zeros. */
 struct recent_name {
-	uint64_t words[4];
-	uint32_t size_plus_one, id;
+	word_pair front, back;
+	uint32_t id; /* 0: the entry is free */
 };
 
 struct decoder {
@@ -25,7 +27,7 @@ struct decoder {
 
 	struct window window;
 	struct unpacker unpacker;
-	struct recent_name recent_names[RECENT_NAMES];
+	struct recent_name recent_names[1 << RECENT_NAME_BITS];
 	/* The stack that is being put together, with room for a marker and its word. */
 	size_t depth;
 	uint64_t frames[MOST_FRAMES + 2];

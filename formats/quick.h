@@ -41,29 +41,27 @@ static ALWAYS_INLINE bool quick_fits(const struct quick_layout *layout, const ui
 	return (name & 0xffff) + (name >> 16) <= size;
 }
 
-/*
- * Four words that overlap as needed cover a name without a loop. Those of a name of under eight
- * bytes take in what stands before it, which can only make two equal names look different.
- */
-static ALWAYS_INLINE uint32_t quick_name(struct decoder *decoder, const uint8_t *payload,
-					 size_t offset, size_t size)
+/* Loads 32 bytes, into the slack behind the data if need be, and masks those after the name. */
+static ALWAYS_INLINE uint32_t quick_name(struct decoder *decoder, const uint8_t *name, size_t size)
 {
-	if (UNLIKELY(size > sizeof(decoder->recent_names->words) || offset < 8))
-		return intern_padded(decoder->names, payload + offset, size);
+	static const uint64_t ones_then_zeros[8] = { UINT64_MAX, UINT64_MAX, UINT64_MAX,
+						     UINT64_MAX };
 
-	size_t last = offset + size - 8;
-	uint64_t a = hash_word_at(payload + min_u64(offset, last));
-	uint64_t b = hash_word_at(payload + min_u64(offset + 8, last));
-	uint64_t c = hash_word_at(payload + min_u64(offset + 16, last));
-	uint64_t d = hash_word_at(payload + last);
-	struct recent_name *recent = &decoder->recent_names[hash_pair(a, d) % RECENT_NAMES];
+	if (UNLIKELY(size > READ_SLACK))
+		return intern_padded(decoder->names, name, size);
 
-	if (UNLIKELY((recent->words[0] ^ a) | (recent->words[1] ^ b) | (recent->words[2] ^ c) |
-		     (recent->words[3] ^ d) | (recent->size_plus_one ^ (size + 1))))
-		*recent = (struct recent_name){ { a, b, c, d },
-						(uint32_t)size + 1,
-						intern_padded(decoder->names, payload + offset,
-							      size) };
+	const word_pair *mask =
+		(const word_pair *)((const uint8_t *)ones_then_zeros + READ_SLACK - size);
+	word_pair front = ((const word_pair *)name)[0] & mask[0];
+	word_pair back = ((const word_pair *)name)[1] & mask[1];
+	word_pair folded = front + back;
+	uint64_t hash = (folded[0] + 3 * folded[1]) * UINT64_C(0x9e3779b97f4a7c15);
+	struct recent_name *recent = &decoder->recent_names[hash >> (64 - RECENT_NAME_BITS)];
+	word_pair difference = (front ^ recent->front) | (back ^ recent->back);
+
+	if (UNLIKELY(difference[0] | difference[1] || !recent->id))
+		*recent = (struct recent_name){ front, back,
+						intern_padded(decoder->names, name, size) };
 	return recent->id;
 }
 
@@ -79,5 +77,5 @@ static ALWAYS_INLINE void quick_decode(const struct quick_layout *layout, const 
 	event->address = load_u64(payload + layout->address_at, false);
 	event->value = (int32_t)(load_u32(payload + layout->value_at, false) & layout->value_mask);
 	event->name =
-		layout->name_mask ? quick_name(decoder, payload, name & 0xffff, name >> 16) : 0;
+		layout->name_mask ? quick_name(decoder, payload + (name & 0xffff), name >> 16) : 0;
 }

@@ -65,7 +65,7 @@ struct error *source_append(struct source *spool, const void *bytes, size_t size
 	spool->size += size;
 	if (spool->on_disk)
 		return write_all(spool, bytes, size);
-	vec_reserve(&spool->memory, spool->memory.count + size);
+	vec_reserve(&spool->memory, spool->memory.count + size + READ_SLACK);
 	memcpy(spool->memory.items + spool->memory.count, bytes, size);
 	spool->memory.count += size;
 	return NULL;
@@ -132,7 +132,7 @@ void source_close(struct source *source)
 /* The kernel copies several times faster when both sides have the same offset in their pages. */
 static uint8_t *place_like(struct window *window, uint64_t offset, size_t size)
 {
-	vec_reserve(&window->buffer, size + PAGE);
+	vec_reserve(&window->buffer, size + PAGE + READ_SLACK);
 	return window->buffer.items + (offset - (uintptr_t)window->buffer.items) % PAGE;
 }
 

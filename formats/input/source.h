@@ -26,6 +26,11 @@ MUST_CHECK struct error *source_open(const char *path, struct source *source);
 MUST_CHECK struct error *source_append(struct source *spool, const void *bytes, size_t size);
 void source_close(struct source *source);
 
+/* This many bytes behind any that were read may be loaded too, though they mean nothing. */
+enum {
+	READ_SLACK = 32
+};
+
 /* One thread's buffer for reading. A zeroed window is empty. */
 struct window {
 	byte_list buffer;

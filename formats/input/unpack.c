@@ -75,7 +75,7 @@ const char *unpack_block(struct unpacker *unpacker, enum codec codec, struct cur
 	if (unpacker->zlib)
 		inflateReset(unpacker->zlib);
 	unpacker->block.count = 0;
-	vec_reserve(&unpacker->block, size + 1);
+	vec_reserve(&unpacker->block, size + READ_SLACK);
 
 	const char *problem = unpack_some(unpacker, codec, &input, &unpacker->block);
 	if (!problem && (!unpacker->at_frame_end || unpacker->block.count != size))

@@ -20,7 +20,7 @@ struct unpacker {
 	struct z_stream_s *zlib;
 	struct ZSTD_DCtx_s *zstd;
 	bool at_frame_end; /* what was read so far is complete */
-	byte_list block;   /* the result of unpack_block() */
+	byte_list block;   /* the result of unpack_block(), with READ_SLACK behind it */
 };
 
 /*

@@ -43,9 +43,8 @@ static inline uint64_t key_of(uint64_t time, uint64_t base, unsigned run_bits, u
 	return min_u64(time - base, UINT64_MAX >> run_bits) << run_bits | run;
 }
 
-static size_t merge_batch(struct event_stream *stream)
+static ALWAYS_INLINE size_t merge_events(struct event_stream *stream, const unsigned run_bits)
 {
-	const unsigned run_bits = stream->run_bits;
 	const uint64_t leaves = BIT(run_bits), base = stream->base, stop = stream->stop;
 	struct run *runs = stream->runs.items;
 	uint64_t *tree = stream->tree.items;
@@ -60,15 +59,30 @@ static size_t merge_batch(struct event_stream *stream)
 		__builtin_prefetch(event + PREFETCHED_EVENTS);
 		winner = runs[run].second_key;
 		runs[run].second_key = key_of(event[2].time, base, run_bits, run);
-		for (uint64_t node = (leaves + run) / 2; node; node /= 2) {
-			uint64_t rival = tree[node];
+#pragma GCC unroll 3
+		for (unsigned level = 1; level <= run_bits; level++) {
+			uint64_t *node = &tree[(leaves + run) >> level];
+			uint64_t lower = min_u64(*node, winner);
 
-			tree[node] = max_u64(rival, winner);
-			winner = min_u64(rival, winner);
+			*node ^= winner ^ lower;
+			winner = lower;
 		}
 	}
 	tree[0] = winner;
 	return count;
+}
+
+/* The trees of a few CPUs get loops of their own, which the compiler unrolls. */
+static size_t merge_batch(struct event_stream *stream)
+{
+	switch (stream->run_bits) {
+	case 2:
+		return merge_events(stream, 2);
+	case 3:
+		return merge_events(stream, 3);
+	default:
+		return merge_events(stream, stream->run_bits);
+	}
 }
 
 /* Fills in the losers below a node, and returns its winner. */
