@@ -83,7 +83,8 @@ class Sources(Case):
 
     def test_packed_and_piped(self):
         text = kallsyms("found").encode()
-        self.assertEqual(self.caller("--kallsyms", self.write("k.gz", gzip.compress(text))), "found")
+        self.assertEqual(self.caller("--kallsyms", self.write("k.gz", gzip.compress(text))),
+                         "found")
         self.assertEqual(self.rows("contention", "run.data", "--kallsyms", "/dev/stdin",
                                    fields="caller", stdin=text), [("found",)])
 

@@ -100,7 +100,8 @@ class Vmlinux(ElfCase):
             self.assertEqual(self.rows("run.data", flag, root, "--by", "line", fields="line"),
                              [(self.place_of("in helper"),)])
         self.record(self.wait_in("update"), build_id=b"")
-        self.assertRegex(self.rows("contention", "run.data", "--symfs", "c", fields="caller")[0][0], "^0x")
+        self.assertRegex(self.rows("contention", "run.data", "--symfs", "c", fields="caller")[0][0],
+                         "^0x")
 
     def test_another_build_is_an_error(self):
         self.record(self.wait_in("update"), build_id=b"\xab" * 20)
@@ -115,7 +116,8 @@ class Vmlinux(ElfCase):
         start = self.kernel.symbols["_text"].start
         self.write("same", self.kernel.changed("--add-symbol", f"_etext={start + 0x300000}"))
         self.write("other", self.kernel.changed("--add-symbol", f"_etext={start + 0x300040}"))
-        self.assertIn("update", self.lockscope("contention", "run.data", "--vmlinux", "same").stdout)
+        self.assertIn("update",
+                      self.lockscope("contention", "run.data", "--vmlinux", "same").stdout)
         self.assertIn("its size is not", self.error("run.data", "--vmlinux", "other"))
 
     def test_an_unknown_slide_is_not_zero(self):
@@ -127,7 +129,8 @@ class Vmlinux(ElfCase):
 
     def test_a_damaged_file_does_not_stop_the_report(self):
         self.record(self.wait_in("update"))
-        for content in [b"", b"text", self.kernel.bytes[:100], b.zstd_frame(self.kernel.bytes)[:200]]:
+        for content in [b"", b"text", self.kernel.bytes[:100],
+                        b.zstd_frame(self.kernel.bytes)[:200]]:
             run = self.lockscope("contention", "run.data", "--vmlinux", self.write("bad", content))
             self.assertIn("bad is not used", run.stderr)
 
@@ -143,7 +146,8 @@ class Vmlinux(ElfCase):
                                                  (".xz", lzma.compress), (".zst", b.zstd_frame)]):
             self.write(f"{number}/kernel/drivers/my-mod.ko{suffix}", pack(self.module.bytes))
             self.assertEqual(self.rows("run.data", "--modules", number, "--by", "caller,line",
-                                       fields="caller line"), [("probe", self.place_of("in module"))])
+                                       fields="caller line"), [("probe",
+                                                                self.place_of("in module"))])
 
     def test_a_modules_lock_has_a_member_where_kallsyms_places_it(self):
         self.record_module(b"")
@@ -161,7 +165,8 @@ class Vmlinux(ElfCase):
 
     def test_another_build_beside_the_right_one_is_no_matter(self):
         self.record_module(self.module.id_bytes)
-        self.write("modules/a/my-mod.ko", self.module.bytes.replace(self.module.id_bytes, bytes(20)))
+        self.write("modules/a/my-mod.ko",
+                   self.module.bytes.replace(self.module.id_bytes, bytes(20)))
         self.write("modules/b/my-mod.ko", self.module.bytes)
         run = self.lockscope("contention", "run.data", "--modules", "modules")
         self.assertIn("probe", run.stdout)
