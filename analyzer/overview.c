@@ -40,6 +40,7 @@ static void merge_quality(struct quality *into, const struct quality *from)
 	into->unmatched = add_u64(into->unmatched, from->unmatched);
 	into->discarded = add_u64(into->discarded, from->discarded);
 	into->discarded_wait_ns = add_u64(into->discarded_wait_ns, from->discarded_wait_ns);
+	into->kept_wait_ns = add_u64(into->kept_wait_ns, from->kept_wait_ns);
 	into->recorder_intervals = add_u64(into->recorder_intervals, from->recorder_intervals);
 	into->open_waits = add_u64(into->open_waits, from->open_waits);
 	into->annotations = add_u64(into->annotations, from->annotations);

@@ -26,6 +26,7 @@ struct quality {
 	uint64_t unmatched; /* events whose other end is missing */
 	uint64_t discarded; /* intervals that span a loss */
 	uint64_t discarded_wait_ns;
+	uint64_t kept_wait_ns;	     /* the rest of the wait time, likewise before the filters */
 	uint64_t recorder_intervals; /* made by perf's switching events on and off */
 	uint64_t open_waits;
 	uint64_t annotations; /* acquisitions of lockdep maps that were left out */

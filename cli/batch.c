@@ -2,13 +2,6 @@
 
 #include "base/parallel.h"
 
-void findings_free(struct findings *findings)
-{
-	overview_free(&findings->overview);
-	rowset_free(&findings->rowset);
-	*findings = (struct findings){ 0 };
-}
-
 struct key_list plan_keys(const struct session *session, const struct input_traits *input,
 			  const char *usual)
 {
@@ -35,21 +28,40 @@ struct key_list plan_keys(const struct session *session, const struct input_trai
 	return key_list_of(instead);
 }
 
+static struct error *run_tables(struct analysis *analysis, const struct table_spec *first,
+				const table_specs *more, struct findings *out)
+{
+	struct grouping **groupings = mem_alloc(1 + more->count, sizeof(*groupings));
+	struct error *error = NULL;
+
+	for (size_t i = 0; !error && i <= more->count; i++)
+		error = grouping_attach(analysis, i ? &more->items[i - 1] : first, &groupings[i]);
+	if (!error)
+		error = analysis_run(analysis);
+	vec_extend(&out->more, more->count);
+	for (size_t i = 0; !error && i <= more->count; i++)
+		grouping_finish(groupings[i], findings_table(out, i));
+	if (!error)
+		analysis_overview(analysis, &out->overview);
+	free(groupings);
+	return error;
+}
+
 static struct error *tabulate_recording(const struct session *session, struct analysis *analysis,
 					table_plan *plan, const void *context, struct findings *out)
 {
+	table_specs more = { 0 };
 	struct input_traits input = { analysis->facts->path, analysis->source, analysis->abilities,
-				      &analysis->warnings };
+				      &analysis->warnings, &more };
 	struct table_spec spec = { .step_ns = session->options.step };
-	struct grouping *grouping;
 
 	TRY(analysis_require(analysis, CAN_LOCKS, NULL));
-	TRY(plan(session, context, &input, &spec));
-	TRY(grouping_attach(analysis, &spec, &grouping));
-	TRY(analysis_run(analysis));
-	grouping_finish(grouping, &out->rowset);
-	analysis_overview(analysis, &out->overview);
-	return NULL;
+
+	struct error *error = plan(session, context, &input, &spec);
+	if (!error)
+		error = run_tables(analysis, &spec, &more, out);
+	vec_free(&more);
+	return error;
 }
 
 struct error *tabulate_input(struct session *session, size_t index, unsigned jobs, table_plan *plan,
@@ -58,6 +70,7 @@ struct error *tabulate_input(struct session *session, size_t index, unsigned job
 	struct input input = session_input(session, index);
 	struct analysis *analysis;
 
+	out->path = input.path;
 	input.recording.jobs = jobs;
 	TRY(analysis_open(&input, &session->options.query, &analysis));
 
@@ -162,8 +175,8 @@ static struct error *plan_for_sum(const struct session *session, const void *con
 
 static struct error *check_fit(const struct findings *sum, const struct findings *next)
 {
-	const char *first = sum->overview.recordings.items[0].path;
-	const char *path = next->overview.recordings.items[0].path;
+	const char *first = sum->path;
+	const char *path = next->path;
 
 	if (next->overview.source != sum->overview.source)
 		return error_new(

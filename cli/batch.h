@@ -1,7 +1,10 @@
 /* Makes one table of any number of inputs, reading several at once. */
 #pragma once
 
+#include "analyzer/findings.h"
 #include "cli/session.h"
+
+typedef VEC(struct table_spec) table_specs;
 
 /* What is known of an input before its table is laid out. */
 struct input_traits {
@@ -9,18 +12,12 @@ struct input_traits {
 	const struct source *source;
 	uint32_t abilities;
 	struct notes *warnings; /* for the plan to add to, without the path */
+	table_specs *more;	/* and further tables that it wants of the same pass */
 };
 
 /* Decides the table for one input. Several threads may call it at once. */
 typedef struct error *table_plan(const struct session *session, const void *context,
 				 const struct input_traits *input, struct table_spec *spec);
-
-struct findings {
-	struct overview overview;
-	struct rowset rowset;
-};
-
-void findings_free(struct findings *findings);
 
 /* The table of the input at an index, on this many threads. */
 MUST_CHECK struct error *tabulate_input(struct session *session, size_t index, unsigned jobs,

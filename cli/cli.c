@@ -7,7 +7,7 @@
 const struct command *const commands[] = {
 	&report_command,    &contention_command, &info_command,	 &hist_command,
 	&intervals_command, &blame_command,	 &order_command, &samples_command,
-	&recipe_command,    &help_command,	 NULL,
+	&diff_command,	    &recipe_command,	 &help_command,	 NULL,
 };
 
 const struct command *command_find(const char *name)

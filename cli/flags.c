@@ -163,6 +163,16 @@ APPLY_FUNCTION(set_color)
 	return NULL;
 }
 
+APPLY_FUNCTION(split_inputs)
+{
+	if (options->gate.vs.given)
+		return error_new("given twice; there are only two sides");
+	/* The first word is the command. */
+	options->gate.vs =
+		(struct setting){ options->operands.count - (options->first_word != NULL), true };
+	return NULL;
+}
+
 APPLY_FUNCTION(do_nothing)
 {
 	return NULL;
@@ -197,6 +207,19 @@ const struct flag flags[] = {
 	{ "bucket-size", 0, "TIME", FLAGS_HIST, "their size (default: a twentieth)", set_step, AT(scale.step), NULL },
 	{ "chains", 0, NULL, FLAGS_BLAME, "follow holders that were waiting themselves", set_true, AT(chains), NULL },
 	{ "event", 0, "NAME", FLAGS_SAMPLES, "the sampled event or tracepoint", set_text, AT(event), NULL },
+
+	{ "vs", 0, NULL, FLAGS_DIFF, "stands between the runs before and after", split_inputs, 0, NULL },
+	{ "per-second", 0, NULL, FLAGS_DIFF, "divide by each recording's length", set_true, AT(gate.per_second), NULL },
+	{ "per", 0, "N,M", FLAGS_DIFF, "divide by the work done before and after", set_text, AT(gate.per), NULL },
+	{ "threshold", 0, "PERCENT", FLAGS_DIFF, "a smaller change is 'same' (5%)", set_text, AT(gate.threshold), NULL },
+	{ "fail-on", 0, "RULE", FLAGS_DIFF, "exit 1 on a change like 'wait_total>+20%'", push_text, AT(gate.fail_on), NULL },
+	{ "min-change", 0, "AMOUNT", FLAGS_DIFF, "a smaller change never fails (1ms)", push_text, AT(gate.min_change), NULL },
+	{ "min-share", 0, "PERCENT", FLAGS_DIFF, "nor does a smaller row (2% of the total)", set_text, AT(gate.min_share), NULL },
+	{ "budget", 0, "FILE", FLAGS_CHECK, "the rules, one a line", set_text, AT(gate.budget), NULL },
+	{ "strict", 0, NULL, FLAGS_CHECK, "exit 3 if a rule matches no row", set_true, AT(gate.strict), NULL },
+	{ "init", 0, NULL, FLAGS_CHECK, "write a starting budget instead", set_true, AT(gate.init), NULL },
+	{ "max-lost", 0, "PERCENT", FLAGS_GATE, "exit 3 if more events were lost (1%)", set_text, AT(gate.max_lost), NULL },
+	{ "max-discarded", 0, "PERCENT", FLAGS_GATE, "or more wait time was discarded (1%)", set_text, AT(gate.max_discarded), NULL },
 
 	{ "format", 0, "FORMAT", FLAGS_OUTPUT, "the form of the output", set_text, AT(format), NULL },
 	{ "field-separator", 'x', "SEP", FLAGS_OUTPUT, "CSV with this separator", set_text, AT(separator), NULL },

@@ -172,6 +172,8 @@ void options_free(struct options *options)
 	vec_free(&options->operands);
 	vec_free(&options->kallsyms);
 	vec_free(&options->vmlinux);
+	vec_free(&options->gate.fail_on);
+	vec_free(&options->gate.min_change);
 	query_free(&options->query);
 	vec_free(&options->given);
 	vec_free(&options->input_flags);

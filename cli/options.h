@@ -20,6 +20,9 @@ enum flag_group {
 	FLAGS_HIST = 1 << 11,
 	FLAGS_BLAME = 1 << 12,
 	FLAGS_SAMPLES = 1 << 13,
+	FLAGS_GATE = 1 << 14,
+	FLAGS_DIFF = 1 << 15,
+	FLAGS_CHECK = 1 << 16,
 };
 
 #define FLAGS_ANALYSIS (FLAGS_INPUT | FLAGS_FILTER | FLAGS_OUTPUT)
@@ -30,6 +33,17 @@ enum flag_group {
 struct setting {
 	uint64_t value;
 	bool given;
+};
+
+/* Of `diff` and `check`, which read the texts themselves. */
+struct gate_options {
+	struct setting vs; /* how many inputs stand before it */
+	pattern_list fail_on, min_change;
+	const char *min_share, *threshold, *per;
+	bool per_second;
+	const char *budget;
+	bool strict, init;
+	const char *max_lost, *max_discarded;
 };
 
 struct options {
@@ -56,6 +70,7 @@ struct options {
 	bool list_locks, chains;
 	struct scale scale;
 	const char *event;
+	struct gate_options gate;
 
 	VEC(const struct flag *) given;
 	text_buffer input_flags; /* as typed, for the commands that a report suggests */

@@ -192,13 +192,18 @@ static void print_line(struct session *session, const char *prefix, const char *
 	fputc('\n', session->errors);
 }
 
-void session_warn(struct session *session, const struct notes *warnings)
+void session_tell(struct session *session, const char *prefix, const struct notes *lines)
 {
 	if (session->print.format == FORMAT_TEXT && !session->own_format && !session->print.quiet &&
 	    same_place(session->output.stream, session->errors))
 		return;
-	vec_each(line, &warnings->lines)
-		print_line(session, "lockscope: warning: ", *line);
+	vec_each(line, &lines->lines)
+		print_line(session, prefix, *line);
+}
+
+void session_warn(struct session *session, const struct notes *warnings)
+{
+	session_tell(session, "lockscope: warning: ", warnings);
 }
 
 void session_report_error(struct session *session, struct error *error)

@@ -43,5 +43,7 @@ NEVER_NULL struct printer *session_printer(struct session *session,
 					   const struct document *document);
 /* To standard error, unless the report that has them too goes to the same place. */
 void session_warn(struct session *session, const struct notes *warnings);
+/* The same with another prefix than that of a warning. */
+void session_tell(struct session *session, const char *prefix, const struct notes *lines);
 /* Prints and frees the error. The run will end with code 2. */
 void session_report_error(struct session *session, struct error *error);

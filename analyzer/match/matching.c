@@ -74,6 +74,10 @@ void matching_deliver(struct analysis *analysis, const struct interval *interval
 
 	bool selected = !analysis->filter || filter_accepts(analysis, interval, in_condition);
 	bool is_wait = interval->kind == INTERVAL_WAIT;
+	if (is_wait && !interval->nested)
+		analysis->quality.kept_wait_ns =
+			add_u64(analysis->quality.kept_wait_ns,
+				window_clip(analysis->window, interval->start, interval->end));
 	if (selected && is_wait)
 		note_wait(analysis, interval);
 	vec_each(next, &analysis->sinks) {

@@ -1,0 +1,100 @@
+/*
+ * What changed between two sets of runs. This is plain data: nothing here prints.
+ *
+ *	comparison_add(...);	each run, of the same keys
+ *	comparison_run(...);	fills in `measured`
+ *	tolerances_apply(...);	optional: the gate
+ */
+#pragma once
+
+#include "analyzer/compare/evidence.h"
+#include "analyzer/compare/statistics.h"
+
+enum {
+	BEFORE,
+	AFTER,
+	SIDES
+};
+
+enum change_verdict {
+	CHANGE_SAME,
+	CHANGE_WORSE,
+	CHANGE_BETTER,
+	CHANGE_NEW,
+	CHANGE_GONE
+};
+
+/* One measure of one row, or of the total. */
+struct change {
+	const struct value *cells;     /* laid out as in either side's `sum`; NULL for the total */
+	const struct row *rows[SIDES]; /* in each side's `sum`; NULL if it is not there */
+	struct estimate sides[SIDES];  /* over the runs, normalised; one without the row counts 0 */
+	double p_value;		       /* NAN if it was not tested */
+	enum change_verdict verdict;
+	bool is_real;			/* it is not noise, as far as can be told */
+	bool matters;			/* it is large enough to fail a build */
+	uint64_t hang_ns;		/* a wait that never ended, and like none before; or 0 */
+	const struct change *twin;	/* of a new or gone row: maybe itself under another name */
+	const struct tolerance *breaks; /* the first rule that it breaks, or NULL */
+};
+
+struct measured {
+	const struct measure *measure;
+	struct change total;
+	VEC(struct change) changes; /* the largest first; none for rows that are 0 throughout */
+};
+
+struct run {
+	const char *path;
+	struct rowset rowset;
+	double divisor; /* of the measures that add up */
+};
+
+struct side {
+	VEC(struct run) runs;
+	struct overview overview;
+	struct rowset sum; /* with histograms, if the runs had them */
+};
+
+struct comparison_options {
+	struct measure_list measures; /* known in all runs */
+	double threshold_pct;	      /* a smaller change is `same` */
+	/* What `matters` takes. The first is by enum measure_kind, and before normalising. */
+	double min_change[MEASURE_PERCENT + 1];
+	double min_share_pct;
+	/* NULL, or what the divisors count: "second". */
+	const char *per;
+};
+
+/* A zeroed one is empty. */
+struct comparison {
+	struct comparison_options options;
+	struct side sides[SIDES];
+	VEC(struct measured) measured; /* one for each measure */
+	bool is_tested;		       /* there were enough runs for p-values */
+	bool mixes_sources;
+	struct notes warnings;
+};
+
+/* Copies what it needs of an input and of one of its tables. */
+void comparison_add(struct comparison *comparison, size_t side, const struct findings *findings,
+		    const struct rowset *rowset, double divisor);
+/* Each side must have a run. */
+void comparison_run(struct comparison *comparison);
+void comparison_free(struct comparison *comparison);
+
+/* "same", "worse" and so on */
+const char *change_verdict_name(enum change_verdict verdict);
+
+static inline double change_amount(const struct change *change)
+{
+	return change->sides[AFTER].median - change->sides[BEFORE].median;
+}
+
+/* Infinite if it rose from 0. */
+static inline double change_pct(const struct change *change)
+{
+	double amount = change_amount(change);
+
+	return amount == 0 ? 0 : 100 * amount / change->sides[BEFORE].median;
+}

@@ -1,0 +1,177 @@
+#include "analyzer/compare/statistics.h"
+
+#include <math.h>
+
+#include "base/vec.h"
+
+enum {
+	MOST_RELABELLINGS = 20000
+};
+
+/* Before the logarithm, this share of a row's mean is added, so that 0 is not endlessly far off. */
+#define OFFSET 0.2
+/* The least standard deviation on that scale; it keeps the t of a perfectly steady row finite. */
+#define LEAST_DEVIATION 0.005
+/* Equal statistics must count as equal, in whichever order their sums were taken. */
+#define TIE 1e-9
+
+static int ascending(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+struct estimate estimate_of(const double *values, size_t count)
+{
+	double *sorted = mem_copy(values, count * sizeof(*values));
+
+	qsort(sorted, count, sizeof(*sorted), ascending);
+
+	struct estimate estimate = { (sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[0],
+				     sorted[count - 1] };
+	free(sorted);
+	return estimate;
+}
+
+/* A row that varies, ready to be relabelled. */
+struct subject {
+	double observed; /* first, for ascending() */
+	size_t row;
+	const double *scores; /* logarithms, less their mean */
+	double squares;	      /* their sum */
+	double least_variance;
+	size_t matched; /* relabellings in which it, or a weaker row, reached `observed` */
+};
+
+struct test {
+	size_t runs, chosen; /* a labelling is `chosen` of the runs: those before */
+	size_t *labelling;
+	VEC(struct subject) subjects; /* the weakest first */
+	size_t relabellings;
+};
+
+/* The square of Student's t. */
+static double statistic(const struct test *test, const struct subject *subject)
+{
+	double runs = (double)test->runs, chosen = (double)test->chosen, sum = 0;
+
+	for (size_t i = 0; i < test->chosen; i++)
+		sum += subject->scores[test->labelling[i]];
+
+	double between = sum * sum * runs / (chosen * (runs - chosen));
+	return between /
+	       (fmax(subject->squares - between, 0) / (runs - 2) + subject->least_variance);
+}
+
+static void add_subject(struct test *test, const struct trial *trial, size_t row, double *scores)
+{
+	const double *values = trial->values + row * test->runs;
+	struct subject subject = { .row = row, .scores = scores };
+	double mean = 0, mean_score = 0;
+	bool varies = false;
+
+	for (size_t i = 0; i < test->runs; i++) {
+		mean += values[i] / (double)test->runs;
+		varies |= values[i] != values[0];
+	}
+	if (!varies)
+		return;
+	for (size_t i = 0; i < test->runs; i++) {
+		scores[i] = log(values[i] / mean + OFFSET);
+		mean_score += scores[i] / (double)test->runs;
+	}
+	for (size_t i = 0; i < test->runs; i++) {
+		scores[i] -= mean_score;
+		subject.squares += scores[i] * scores[i];
+	}
+	subject.least_variance = pow(fmax(LEAST_DEVIATION, trial->least_noise / mean), 2);
+	subject.observed = statistic(test, &subject);
+	vec_push(&test->subjects, subject);
+}
+
+static void try_labelling(struct test *test)
+{
+	double largest = 0;
+
+	vec_each(subject, &test->subjects) {
+		largest = fmax(largest, statistic(test, subject));
+		subject->matched += largest >= subject->observed * (1 - TIE) - TIE;
+	}
+	test->relabellings++;
+}
+
+static bool has_few_labellings(const struct test *test)
+{
+	double count = 1;
+
+	for (size_t i = 1; i <= test->chosen; i++)
+		count = count * (double)(test->runs - test->chosen + i) / (double)i;
+	return count <= MOST_RELABELLINGS;
+}
+
+/* To the next choice in lexical order, if there is one. */
+static bool step_labelling(struct test *test)
+{
+	size_t *labelling = test->labelling, at = test->chosen;
+
+	while (at && labelling[at - 1] == test->runs - test->chosen + at - 1)
+		at--;
+	if (!at)
+		return false;
+	for (labelling[at - 1]++; at < test->chosen; at++)
+		labelling[at] = labelling[at - 1] + 1;
+	return true;
+}
+
+static void draw_labelling(struct test *test, unsigned short seed[3])
+{
+	for (size_t i = 0; i < test->chosen; i++) {
+		size_t other = i + (size_t)(erand48(seed) * (double)(test->runs - i));
+		size_t run = test->labelling[other];
+
+		test->labelling[other] = test->labelling[i];
+		test->labelling[i] = run;
+	}
+}
+
+/* The true labelling comes first either way, so that no p-value is 0. */
+static void try_labellings(struct test *test)
+{
+	unsigned short seed[3] = { 1, 2, 3 };
+
+	if (has_few_labellings(test)) {
+		do
+			try_labelling(test);
+		while (step_labelling(test));
+		return;
+	}
+	for (; test->relabellings < MOST_RELABELLINGS; draw_labelling(test, seed))
+		try_labelling(test);
+}
+
+void permutation_test(const struct trial *trial, double *p_values)
+{
+	struct test test = { .runs = trial->before + trial->after, .chosen = trial->before };
+	double *scores = mem_alloc(trial->rows, test.runs * sizeof(*scores));
+	double p_value = 0;
+
+	test.labelling = mem_alloc(test.runs, sizeof(*test.labelling));
+	for (size_t i = 0; i < test.runs; i++)
+		test.labelling[i] = i;
+	for (size_t row = 0; row < trial->rows; row++) {
+		p_values[row] = 1;
+		add_subject(&test, trial, row, scores + row * test.runs);
+	}
+	vec_sort(&test.subjects, ascending);
+	try_labellings(&test);
+	for (size_t i = test.subjects.count; i--;) {
+		const struct subject *subject = &test.subjects.items[i];
+
+		p_value = fmax(p_value, (double)subject->matched / (double)test.relabellings);
+		p_values[subject->row] = p_value;
+	}
+	vec_free(&test.subjects);
+	free(test.labelling);
+	free(scores);
+}

@@ -1,0 +1,24 @@
+/* The gate of a comparison: the rules of --fail-on. */
+#pragma once
+
+#include "analyzer/compare/amount.h"
+#include "analyzer/compare/comparison.h"
+
+/* A change that fails the build: "wait_total>+20%", "contended>+100", "acquired<-10%". */
+struct tolerance {
+	const char *text; /* not owned */
+	const struct measure *measure;
+	enum relation relation;
+	double amount; /* negative for a fall */
+	bool is_relative;
+
+	/* The outcome. */
+	struct notes doubts; /* why it cannot be judged */
+	enum ruling ruling;
+};
+
+MUST_CHECK struct error *tolerance_parse(const char *text, struct tolerance *tolerance);
+
+bool tolerance_is_broken(const struct tolerance *tolerance, const struct change *change);
+/* Sets the ruling and marks the changes that break the rule. With any doubts, it does not judge. */
+void tolerance_apply(struct tolerance *tolerance, struct comparison *comparison);

@@ -1,0 +1,17 @@
+/* What `diff` and `check` share: the limits on evidence, and how a ruling is made known. */
+#pragma once
+
+#include "analyzer/compare/evidence.h"
+#include "cli/session.h"
+
+/* A percentage from a flag, or `usual` if its text is NULL. */
+MUST_CHECK struct error *gate_percentage(const char *flag, const char *text, double usual,
+					 double *percentage);
+MUST_CHECK struct error *gate_limits(const struct session *session, struct evidence_limits *limits);
+
+/*
+ * Puts the ruling into the document and onto standard error, and sets the exit code.
+ * `passed` is the line for people if all is well.
+ */
+void gate_conclude(struct session *session, struct document *document, const struct notes *failures,
+		   const struct notes *doubts, const char *passed);
