@@ -136,6 +136,33 @@ const struct interned *intern_text(struct interner *interner, const char *text)
 	return intern(interner, text, strlen(text));
 }
 
+void intern_batch(struct interner *interner, struct intern_request *requests, size_t count)
+{
+	const struct table *table = atomic_load_explicit(&interner->table, memory_order_acquire);
+	const struct intern_request *end = requests + count;
+
+	for (struct intern_request *each = requests; each < end; each++) {
+		each->hash = hash_bytes(each->bytes, each->size);
+		__builtin_prefetch(&table->slots[each->hash & table->mask]);
+	}
+	for (const struct intern_request *each = requests; each < end; each++) {
+		const struct interned *likely = atomic_load_explicit(
+			&table->slots[each->hash & table->mask].entry, memory_order_relaxed);
+
+		if (likely) {
+			__builtin_prefetch(likely);
+			__builtin_prefetch(likely->bytes + min_u64(each->size, 56));
+		}
+	}
+	for (struct intern_request *each = requests; each < end; each++) {
+		const struct interned *found = find(interner, each->bytes, each->size, each->hash);
+
+		each->id =
+			(LIKELY(found) ? found : add(interner, each->bytes, each->size, each->hash))
+				->id;
+	}
+}
+
 const struct interned *interned_by_id(const struct interner *interner, uint32_t id)
 {
 	return atomic_load_explicit(&interner->table, memory_order_acquire)->by_id[id];

@@ -22,6 +22,16 @@ void interner_destroy(struct interner *interner);
 NEVER_NULL const struct interned *intern(struct interner *interner, const void *bytes, size_t size);
 NEVER_NULL const struct interned *intern_text(struct interner *interner, const char *text);
 
+struct intern_request {
+	const void *bytes;
+	size_t size;
+	uint64_t hash; /* scratch */
+	uint32_t id;   /* the result */
+};
+
+/* Interns a few dozen strings. In a large table it is faster, since their cache misses overlap. */
+void intern_batch(struct interner *interner, struct intern_request *requests, size_t count);
+
 /* The id must come from this interner and not be 0. */
 NEVER_NULL const struct interned *interned_by_id(const struct interner *interner, uint32_t id);
 /* NULL for id 0. */
