@@ -7,7 +7,9 @@
 
 enum {
 	MOST_FRAMES = 8192, /* more than a perf record can hold */
-	RECENT_NAME_BITS = 9
+	RECENT_NAME_BITS = 11,
+	BATCHED_STACKS = 64,
+	BATCHED_FRAMES = 1024,
 };
 
 typedef VEC(struct event) event_list;
@@ -28,10 +30,23 @@ struct decoder {
 	struct window window;
 	struct unpacker unpacker;
 	struct recent_name recent_names[1 << RECENT_NAME_BITS];
-	/* The stack that is being put together, with room for a marker and its word. */
+
+	/* The stack that is being put together. It has room for a marker and its word as well. */
+	uint64_t *frames;
 	size_t depth;
-	uint64_t frames[MOST_FRAMES + 2];
+	/* Finished stacks that wait to be interned, and the places of their events. */
+	size_t batched;
+	struct intern_request batch[BATCHED_STACKS];
+	size_t batch_events[BATCHED_STACKS];
+	uint64_t frame_space[BATCHED_FRAMES + MOST_FRAMES + 2];
 };
+
+/* The decoder must be zeroed, and must not move afterwards. */
+void decoder_init(struct decoder *decoder, const struct recording_facts *facts,
+		  const struct event_request *request);
+void decoder_free(struct decoder *decoder);
+/* Gives the events the stacks that were finished for them. */
+void decoder_flush_stacks(struct decoder *decoder);
 
 static inline bool decoder_wants(const struct decoder *decoder, unsigned kind)
 {
@@ -78,13 +93,21 @@ static inline void decoder_add_frame(struct decoder *decoder, uint64_t address)
 		decoder->frames[decoder->depth++] = address;
 }
 
-/* Interns the frames, and starts a new stack. */
-static inline uint32_t decoder_finish_stack(struct decoder *decoder)
+/* The frames become the event's stack by the next flush, and a new stack starts. */
+static inline void decoder_finish_stack(struct decoder *decoder, const struct event *event)
 {
 	size_t depth = decoder->depth;
 
 	decoder->depth = 0;
 	if (depth && decoder->frames[depth - 1] == STACK_USER_FRAMES)
 		depth--;
-	return depth ? intern(decoder->stacks, decoder->frames, depth * sizeof(uint64_t))->id : 0;
+	if (!depth)
+		return;
+	decoder->batch[decoder->batched].bytes = decoder->frames;
+	decoder->batch[decoder->batched].size = depth * sizeof(uint64_t);
+	decoder->batch_events[decoder->batched++] = (size_t)(event - decoder->events.items);
+	decoder->frames += depth;
+	if (decoder->batched == BATCHED_STACKS ||
+	    decoder->frames > decoder->frame_space + BATCHED_FRAMES)
+		decoder_flush_stacks(decoder);
 }

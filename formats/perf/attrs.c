@@ -146,6 +146,17 @@ static bool can_be_usual(const struct attr *attr)
 	return attr->quick.usable && (attr->sample_type & (needed | SAMPLE_READ)) == needed;
 }
 
+static void add_if_usual(struct usual_layout *usual, const struct attr *attr,
+			 const struct attr *model)
+{
+	bool alike = attr && can_be_usual(attr) &&
+		     ((attr->sample_type ^ model->sample_type) & ~(uint64_t)SAMPLE_CALLCHAIN) == 0;
+
+	vec_push(&usual->attrs, alike ? attr : NULL);
+	if (alike && attr->sample_type & SAMPLE_CALLCHAIN)
+		usual->has_chains = true;
+}
+
 static void find_usual_layout(struct attrs *attrs)
 {
 	struct usual_layout *usual = &attrs->usual;
@@ -158,20 +169,14 @@ static void find_usual_layout(struct attrs *attrs)
 	if (!model)
 		return;
 	*usual = (struct usual_layout){ .at = model->sample,
-					.has_chain = model->sample_type & SAMPLE_CALLCHAIN,
 					.has_cgroup = model->sample_type & SAMPLE_CGROUP,
 					.lowest_id = attrs->lowest_id,
 					.id_mask = attrs->sample_id_at ? UINT64_MAX : 0 };
-	if (!attrs->sample_id_at) {
-		vec_push(&usual->attrs, model);
-		return;
-	}
-	vec_each(attr, &attrs->dense) {
-		bool alike =
-			*attr && can_be_usual(*attr) && (*attr)->sample_type == model->sample_type;
-
-		vec_push(&usual->attrs, alike ? *attr : NULL);
-	}
+	if (!attrs->sample_id_at)
+		add_if_usual(usual, model, model);
+	else
+		vec_each(attr, &attrs->dense)
+			add_if_usual(usual, *attr, model);
 }
 
 struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints, bool swap)

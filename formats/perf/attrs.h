@@ -35,7 +35,8 @@ struct attr {
 /* What the samples of lock events share; see usual.h. */
 struct usual_layout {
 	struct field_places at;
-	bool has_chain, has_cgroup;
+	bool has_chains; /* some of them */
+	bool has_cgroup;
 	uint64_t lowest_id, id_mask;	/* the mask is 0 if there is but one attr */
 	VEC(const struct attr *) attrs; /* by id, from the lowest on; NULL for other layouts */
 };

@@ -74,13 +74,14 @@ static void add_bare_ip(struct record record, const struct attr *attr, struct de
 static ALWAYS_INLINE size_t add_kernel_frames(const uint8_t *chain, size_t words, bool swap,
 					      struct decoder *decoder)
 {
+	uint64_t *frames = decoder->frames;
 	size_t at = 0, depth = 0;
 
 	for (; at < words; at++) {
 		uint64_t word = load_u64(chain + 8 * at, swap);
 
 		if (LIKELY(word < CHAIN_LOWEST_MARKER))
-			decoder->frames[depth++] = word;
+			frames[depth++] = word;
 		else if (word != CHAIN_KERNEL)
 			break;
 	}
@@ -88,8 +89,8 @@ static ALWAYS_INLINE size_t add_kernel_frames(const uint8_t *chain, size_t words
 	return at;
 }
 
-static uint32_t decode_stack(const struct perf *perf, struct record record,
-			     const struct sample *sample, uint64_t place, struct decoder *decoder)
+static void add_stack(const struct perf *perf, struct record record, const struct sample *sample,
+		      uint64_t place, struct decoder *decoder)
 {
 	size_t taken = add_kernel_frames(sample->chain, sample->depth, record.swap, decoder);
 
@@ -100,7 +101,6 @@ static uint32_t decode_stack(const struct perf *perf, struct record record,
 			      cursor_over(sample->chain + 8 * taken, 8 * (sample->depth - taken),
 					  record.swap),
 			      place, decoder);
-	return decoder_finish_stack(decoder);
 }
 
 static uint32_t decode_cgroup(const struct perf *perf, const struct attr *attr,
@@ -137,8 +137,10 @@ static void decode_sample(const struct perf *perf, struct record record,
 		event->context = CONTEXT_UNKNOWN;
 		event->tid = pid_namespace_host_tid(&perf->pid_namespace, sample_tid(attr, record));
 	}
-	if (decoder_wants_stack(decoder, attr->payload.kind))
-		event->stack = decode_stack(perf, record, sample, place, decoder);
+	if (decoder_wants_stack(decoder, attr->payload.kind)) {
+		add_stack(perf, record, sample, place, decoder);
+		decoder_finish_stack(decoder, event);
+	}
 	if (attr->sample_type & SAMPLE_CGROUP)
 		event->cgroup = decode_cgroup(perf, attr, record, sample->tail);
 }
@@ -168,7 +170,7 @@ static __attribute__((noinline)) const uint8_t *decode_run(const struct perf *pe
 							   struct decoder *decoder)
 {
 	const struct usual_layout usual = perf->attrs.usual;
-	const uint64_t stack_kinds = usual.has_chain ? decoder->request.stack_kinds : 0;
+	const uint64_t stack_kinds = usual.has_chains ? decoder->request.stack_kinds : 0;
 	event_list *events = &decoder->events;
 
 	vec_reserve(events, events->count + (size_t)(end - next) / (usual.at.size + 16U) + 1);
@@ -193,7 +195,7 @@ static __attribute__((noinline)) const uint8_t *decode_run(const struct perf *pe
 			if (stack_kinds >> layout->kind & 1) {
 				add_kernel_frames(usual_chain(&usual, next), sample.depth, false,
 						  decoder);
-				event->stack = decoder_finish_stack(decoder);
+				decoder_finish_stack(decoder, event);
 			}
 			event++;
 		}

@@ -1,5 +1,6 @@
 /*
- * The short way through samples of lock events, which all have one layout in a usual recording.
+ * The short way through samples of lock events, which in a usual recording have one layout
+ * but for their call chains.
  * Whatever it turns down takes the long way of record.h, which gives the same for those it takes.
  */
 #pragma once
@@ -29,7 +30,7 @@ static ALWAYS_INLINE bool usual_sample_read(const struct usual_layout *usual, co
 		return false;
 	sample->attr = usual->attrs.items[index];
 	sample->depth = 0;
-	if (usual->has_chain) {
+	if (sample->attr->sample_type & SAMPLE_CALLCHAIN) {
 		uint64_t depth = load_u64(record + at, false);
 
 		if (UNLIKELY(depth > (size - at - 16) / 8))

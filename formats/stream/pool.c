@@ -44,7 +44,10 @@ static struct error *decode(struct worker *worker, const struct chunk *chunk)
 	event_list *events = &worker->decoder.events;
 
 	events->count = 0;
-	TRY(recording->container->decode(recording, chunk, &worker->decoder));
+
+	struct error *error = recording->container->decode(recording, chunk, &worker->decoder);
+	decoder_flush_stacks(&worker->decoder);
+	TRY(error);
 	sort_events(&worker->sorter, events);
 	if (events->count && (events->items[0].time < chunk->first_time ||
 			      vec_last(events)->time > chunk->last_time))
@@ -147,9 +150,7 @@ static void start_workers(struct pool *pool, const struct event_request *request
 		struct worker *worker = &pool->workers[i];
 
 		worker->pool = pool;
-		worker->decoder.request = *request;
-		worker->decoder.names = pool->recording->facts.names;
-		worker->decoder.stacks = pool->recording->facts.stacks;
+		decoder_init(&worker->decoder, &pool->recording->facts, request);
 		if (i == pool->threads + 1 &&
 		    pthread_create(&worker->thread, NULL, work, worker) == 0)
 			pool->threads++;
@@ -190,8 +191,7 @@ static void stop_workers(struct pool *pool)
 		if (i && i <= pool->threads)
 			pthread_join(worker->thread, NULL);
 		sorter_free(&worker->sorter);
-		window_free(&worker->decoder.window);
-		unpacker_free(&worker->decoder.unpacker);
+		decoder_free(&worker->decoder);
 	}
 	free(pool->workers);
 }

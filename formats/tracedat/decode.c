@@ -43,10 +43,11 @@ static void add_frames(const struct tracedat *file, const struct entry *entry,
 	}
 }
 
-static void start_with_kernel_frames(struct decoder *decoder, uint32_t stack)
+static void start_with_kernel_frames(struct decoder *decoder, const struct event *event)
 {
-	if (stack) {
-		const struct interned *kernel = interned_by_id(decoder->stacks, stack);
+	decoder_flush_stacks(decoder);
+	if (event->stack) {
+		const struct interned *kernel = interned_by_id(decoder->stacks, event->stack);
 
 		memcpy(decoder->frames, kernel->bytes, kernel->size);
 		decoder->depth = kernel->size / sizeof(uint64_t);
@@ -62,11 +63,11 @@ static void decode_stack(struct walk *walk, struct entry entry, enum context con
 
 	if (event->tid != payload_tid(&entry.kind->payload, entry.payload, walk->file->swap))
 		return;
-	if (is_user ? decoder->request.user_frames : !event->stack) {
+	if (!is_user || decoder->request.user_frames) {
 		if (is_user)
-			start_with_kernel_frames(decoder, event->stack);
+			start_with_kernel_frames(decoder, event);
 		add_frames(walk->file, &entry, decoder);
-		event->stack = decoder_finish_stack(decoder);
+		decoder_finish_stack(decoder, event);
 	}
 	if (is_user || !decoder->request.user_frames)
 		walk->waiting &= ~(1U << context);
