@@ -1,0 +1,123 @@
+#include "base/cursor.h"
+#include "base/intern.h"
+#include "base/map.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "tests/unit/support.h"
+
+TEST(a_map_finds_what_is_left_after_removals)
+{
+	enum {
+		KEYS = 20000
+	};
+	static char values[KEYS];
+	struct map map = { 0 };
+
+	for (uint64_t i = 0; i < KEYS; i++)
+		map_put(&map, i * 4096, i % 3, &values[i]);
+	for (uint64_t i = 0; i < KEYS; i += 2)
+		map_remove(&map, i * 4096, i % 3);
+	assert_int_equal(map.count, KEYS / 2);
+	for (uint64_t i = 0; i < KEYS; i++)
+		assert_ptr_equal(map_get(&map, i * 4096, i % 3), i % 2 ? &values[i] : NULL);
+	map_free(&map);
+}
+
+enum {
+	WORDS = 30000,
+	THREADS = 4
+};
+
+struct race {
+	struct interner *interner;
+	uint32_t ids[THREADS][WORDS];
+};
+
+static void intern_all(void *context, size_t index, UNUSED unsigned job)
+{
+	struct race *race = context;
+
+	for (uint32_t word = 0; word < WORDS; word++)
+		race->ids[index][word] = intern(race->interner, &word, sizeof(word))->id;
+}
+
+TEST(threads_that_intern_at_once_agree_on_the_ids)
+{
+	static struct race race;
+
+	race.interner = interner_create();
+	parallel_for(THREADS, THREADS, intern_all, &race);
+	assert_int_equal(interner_count(race.interner), WORDS);
+	for (size_t i = 1; i < THREADS; i++)
+		assert_memory_equal(race.ids[i], race.ids[0], sizeof(race.ids[0]));
+	for (uint32_t word = 0; word < WORDS; word++)
+		assert_memory_equal(interned_by_id(race.interner, race.ids[0][word])->bytes, &word,
+				    sizeof(word));
+	interner_destroy(race.interner);
+}
+
+TEST(a_cursor_that_runs_out_stays_out)
+{
+	const uint8_t bytes[] = { 1, 2, 3, 4, 'a', 'b' };
+	struct cursor cursor = cursor_over(bytes, sizeof(bytes), !HOST_IS_BIG_ENDIAN);
+
+	assert_int_equal(cursor_u32(&cursor), 0x01020304);
+	assert_string_equal(cursor_string(&cursor), "");
+	assert_true(cursor.overrun);
+	assert_int_equal(cursor_u8(&cursor), 0);
+
+	cursor = cursor_over(bytes, sizeof(bytes), false);
+	assert_null(cursor_take_array(&cursor, BIT(61), 8));
+	assert_true(cursor.overrun);
+}
+
+TEST(durations_are_read_exactly)
+{
+	uint64_t ns;
+
+	assert_succeeds(parse_duration("1.000000001s", &ns));
+	assert_int_equal(ns, 1000000001);
+	assert_succeeds(parse_duration(".5 MS", &ns));
+	assert_int_equal(ns, 500000);
+	assert_fails_with(parse_duration("5", &ns), "ns, us, ms or s");
+	assert_fails_with(parse_duration("18446744074s", &ns), "not a duration");
+}
+
+TEST(times_have_three_digits)
+{
+	assert_string_equal(format_ns(999).text, "999 ns");
+	assert_string_equal(format_ns(9996).text, "10.0 us");
+	assert_string_equal(format_ns(999500).text, "1.00 ms");
+	assert_string_equal(format_ns(1234 * NS_PER_S).text, "1234 s");
+	assert_string_equal(format_count(1234567).text, "1,234,567");
+}
+
+static struct error *join_with_bars(void *text, const char *item)
+{
+	text_printf(text, "%s|", item);
+	return NULL;
+}
+
+TEST(a_comma_inside_brackets_belongs_to_its_item)
+{
+	text_buffer text = { 0 };
+
+	assert_succeeds(text_each_item("&mm->lock, map<int, f(a,b)> ,c", join_with_bars, &text));
+	assert_string_equal(text_of(&text), "&mm->lock|map<int, f(a,b)>|c|");
+	vec_free(&text);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_map_finds_what_is_left_after_removals),
+		cmocka_unit_test(threads_that_intern_at_once_agree_on_the_ids),
+		cmocka_unit_test(a_cursor_that_runs_out_stays_out),
+		cmocka_unit_test(durations_are_read_exactly),
+		cmocka_unit_test(times_have_three_digits),
+		cmocka_unit_test(a_comma_inside_brackets_belongs_to_its_item),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
