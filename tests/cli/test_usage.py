@@ -1,0 +1,94 @@
+"""The command line, its help, and the files that must agree with it."""
+
+import re
+import shlex
+import subprocess
+
+from tests import builder as b
+from tests.cli.stories import A, Story
+from tests.cli.support import PROGRAM, ROOT, TESTDATA
+
+
+class CommandLine(Story):
+    def test_a_mistake_suggests_the_right_word(self):
+        self.record(b.wait(100, 200, A))
+        for words, meant in ((["reprot"], "report"), (["--entires", 3], "--entries"),
+                             (["-by", "cpu"], "--by"), (["--by", "calller"], "caller"),
+                             (["--by", "tid"], "thread"), (["-k", "wait_totl"], "wait_total"),
+                             (["-Y", "mutx"], "mutex"), (["--format", "jsno"], "json"),
+                             (["--source", "lockdpe"], "lockdep"), (["recipe", "hold"], "holds")):
+            with self.subTest(words):
+                self.assertIn(f"did you mean '{meant}'", self.error(*words))
+
+    def test_bad_values_are_refused_in_one_line(self):
+        self.record(b.wait(100, 200, A))
+        for words in (["-E", "x"], ["-E"], ["-E", "-1"], ["--min-wait", "5"], ["--time", "2s..1s"],
+                      ["--time", "1s"], ["-C", "3-1"], ["-L", "a,,b"], ["--quiet=yes"], ["--step", "1s"],
+                      ["info", "--by", "cpu"], ["order", "a", "b"], ["-", "-"], ["missing.data"],
+                      ["--kallsyms", "a", "--kallsyms", "b"], ["--min-wait", "99999999999999s"]):
+            with self.subTest(words):
+                self.assertRegex(self.error(*words), r"\Alockscope: .*\n\Z")
+
+    def test_flags_for_a_live_kernel_say_so(self):
+        for words in (["-b"], ["-a"], ["-J", "1ms@lock"], ["-M", 100]):
+            self.assertIn("live kernel", self.error("contention", *words))
+
+    def test_the_ways_of_perf_lock_work(self):
+        self.record(b.wait(100, 200, A), name="other.data")
+        for words in (["-i", "other.data", "contention", "-ftE1"], ["--threads", "--entries=1", "other.data"],
+                      ["report", "-t", "--color", "other.data"]):
+            self.assertEqual(self.json(*words)["by"], ["thread"])
+
+    def test_the_usual_files_and_standard_input(self):
+        self.assertIn("no perf.data or trace.dat", self.error())
+        self.write("trace.dat", b.trace_dat(b.wait(100, 200, A)))
+        self.assertEqual(self.total(fields="wait_total_ns"), (100,))
+        self.record(b.wait(100, 300, A))
+        self.assertEqual(self.total(fields="wait_total_ns"), (200,))
+        piped = self.json("-", stdin=b.perf_data(b.wait(100, 400, A)))
+        self.assertEqual(piped["total"]["wait_total_ns"], 300)
+
+    def test_the_commands_that_a_report_suggests_work(self):
+        for command in ("report", "contention", "blame"):
+            text = self.lockscope(command, TESTDATA / "known.data", "--comm", "*r*").stdout
+            suggested = re.findall(r"^ +lockscope (.*)$", text, re.M)
+            self.assertEqual(len(suggested), 2)
+            for line in suggested:
+                self.assertIn("--comm '*r*'", line)
+                self.assertTrue(self.json(*shlex.split(line))["rows"])
+
+
+class Help(Story):
+    def commands(self):
+        return re.findall(r"^  ([a-z]+)  +\S", self.lockscope("--help").stdout, re.M)
+
+    def all_help(self):
+        return "".join(self.lockscope("help", topic).stdout for topic in [*self.commands(), "filters", "inputs"])
+
+    def test_each_commands_help_is_short_and_ends_with_examples(self):
+        self.assertIn("contention", self.commands())
+        for command in self.commands():
+            text = self.lockscope(command, "--help").stdout
+            self.assertLessEqual(len(text.splitlines()), 48)
+            self.assertLessEqual(max(map(len, text.splitlines())), 88, command)
+            self.assertRegex(text, r"\nExamples:\n(  .*lockscope .*\n)+\Z")
+
+    def test_the_man_page_has_every_command_flag_key_and_measure(self):
+        page = (ROOT / "docs/lockscope.1").read_text().replace("\\-", "-")
+        listed = "".join(self.lockscope("help", topic).stdout for topic in ("keys", "measures"))
+        for word in {*self.commands(), *re.findall(r"--[a-z-]+", self.all_help()),
+                     *re.findall(r"^  (\S+)", listed, re.M)}:
+            self.assertTrue(word in page, f"docs/lockscope.1 lacks {word}")
+
+    def complete(self, *words):
+        script = (f"source {shlex.quote(str(ROOT / 'cli/completion.bash'))}; COMP_WORDS=(\"$@\"); "
+                  'COMP_CWORD=$(($# - 1)); _lockscope; echo "${COMPREPLY[@]}"')
+        return subprocess.run(["bash", "-c", script, "bash", PROGRAM, *words], cwd=self.folder,
+                              check=True, capture_output=True, text=True).stdout.split()
+
+    def test_bash_completes_commands_flags_and_values(self):
+        self.assertEqual(self.complete("cont"), ["contention"])
+        self.assertEqual(self.complete("hist", "--bu"), ["--bucket-size", "--buildid-dir"])
+        self.assertEqual(self.complete("--by", "class,cal"), ["class,caller"])
+        self.assertEqual(self.complete("report", "-k", "hold_m"), ["hold_max", "hold_min"])
+        self.assertEqual(self.complete("hist", "--format", "js"), ["json"])
