@@ -182,8 +182,9 @@ class Server(http.server.HTTPServer):
 class Debuginfod(ProgramCase):
     def setUp(self):
         super().setUp()
-        self.server = Server({f"/buildid/{self.app.id}/executable": self.app.changed("--strip-all"),
-                              f"/buildid/{self.app.id}/debuginfo": self.app.changed("--only-keep-debug")})
+        folder = f"/buildid/{self.app.id}"
+        self.server = Server({f"{folder}/executable": self.app.changed("--strip-all"),
+                              f"{folder}/debuginfo": self.app.changed("--only-keep-debug")})
         threading.Thread(target=self.server.serve_forever, args=[0.01]).start()
         self.addCleanup(self.server.server_close)
         self.addCleanup(self.server.shutdown)
