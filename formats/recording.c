@@ -29,6 +29,14 @@ static bool is_perf_folder(const char *path)
 	return found;
 }
 
+/* An endless stream of something else must not fill the disk. */
+static struct error *check_content(const struct source *spool)
+{
+	enum content content;
+
+	return sniff(spool, &content);
+}
+
 static struct error *open_source(struct recording *recording)
 {
 	const char *path = recording->facts.path;
@@ -41,7 +49,7 @@ static struct error *open_source(struct recording *recording)
 		recording->folder = path;
 		path = arena_printf(&recording->arena, "%s/data", path);
 	}
-	TRY(source_open(path, &recording->source));
+	TRY(source_open_checked(path, check_content, &recording->source));
 	recording->facts.size = recording->source.size;
 	return NULL;
 }

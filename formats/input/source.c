@@ -43,8 +43,10 @@ static struct error *write_all(const struct source *spool, const uint8_t *bytes,
 
 static struct error *move_to_disk(struct source *spool)
 {
-	char *name = mem_printf("%s/lockscope-XXXXXX", temporary_folder());
+	if (spool->check)
+		TRY(spool->check(spool));
 
+	char *name = mem_printf("%s/lockscope-XXXXXX", temporary_folder());
 	spool->fd = mkostemp(name, O_CLOEXEC);
 	spool->on_disk = spool->fd >= 0;
 	if (spool->on_disk)
@@ -97,7 +99,8 @@ static struct error *spool_unless_device(int fd, mode_t mode, struct source *spo
 		       : spool_stream(fd, spool);
 }
 
-struct error *source_open(const char *path, struct source *source)
+struct error *source_open_checked(const char *path, struct error *(*check)(const struct source *),
+				  struct source *source)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -105,7 +108,7 @@ struct error *source_open(const char *path, struct source *source)
 	struct error *error = NULL;
 	struct stat status;
 
-	*source = (struct source){ .path = is_stdin ? "standard input" : path };
+	*source = (struct source){ .path = is_stdin ? "standard input" : path, .check = check };
 	if (fd < 0 || fstat(fd, &status) != 0) {
 		error = error_from_errno("%s", source->path);
 	} else if (S_ISREG(status.st_mode) && status.st_size && lseek(fd, 0, SEEK_CUR) == 0) {
@@ -119,6 +122,11 @@ struct error *source_open(const char *path, struct source *source)
 	if (fd >= 0)
 		close(fd);
 	return error;
+}
+
+struct error *source_open(const char *path, struct source *source)
+{
+	return source_open_checked(path, NULL, source);
 }
 
 void source_close(struct source *source)

@@ -18,10 +18,15 @@ struct source {
 	bool on_disk;
 	int fd;		  /* if on disk */
 	byte_list memory; /* if not */
+	/* If set, a spool moves to disk only if this finds no fault with what it has so far. */
+	struct error *(*check)(const struct source *spool);
 };
 
 /* Opens a file, or standard input for "-". What cannot be read at an offset is spooled. */
 MUST_CHECK struct error *source_open(const char *path, struct source *source);
+MUST_CHECK struct error *source_open_checked(const char *path,
+					     struct error *(*check)(const struct source *),
+					     struct source *source);
 /* A spool starts in memory, and moves to a nameless temporary file when it grows. */
 MUST_CHECK struct error *source_append(struct source *spool, const void *bytes, size_t size);
 void source_close(struct source *source);

@@ -19,10 +19,14 @@ struct unwrapping {
 	struct error *fill_error, *drain_error;
 };
 
-/* Tape drives and some copying tools pad a file with zeros. */
+/* As gzip does, ignores what some copying tools pad a file with. */
 static bool is_after_last_frame(const struct unwrapping *state, struct cursor input)
 {
-	return state->unpacker.at_frame_end && cursor_u8(&input) == 0;
+	uint8_t next = cursor_u8(&input);
+	bool starts_frame =
+		state->codec == CODEC_ZLIB ? next == 0x1f : next == 0x28 || next >> 4 == 5;
+
+	return state->unpacker.at_frame_end && !starts_frame;
 }
 
 static struct error *fill(struct unwrapping *state)
@@ -89,7 +93,7 @@ struct error *wrapper_remove(struct source *source, enum codec codec, uint64_t i
 {
 	struct unwrapping state = { .codec = codec,
 				    .packed = scanner_over(source, 0, source->size, false),
-				    .spool = { .path = source->path } };
+				    .spool = { .path = source->path, .check = source->check } };
 	struct error *error = unwrap(&state, input_size, options);
 
 	*cut_short = !state.unpacker.at_frame_end;

@@ -3,7 +3,9 @@
 #include "formats/tracedat/tracedat.h"
 
 enum {
-	PLAIN_BLOCK_BYTES = 64 << 10
+	PLAIN_BLOCK_BYTES = 64 << 10,
+	/* A chunk of every ring is in memory at once, so many rings get small chunks. */
+	BYTES_OF_ALL_RINGS = 8 << 20,
 };
 
 /* Rings that overlap could make a small file take long, so what they hold is added up. */
@@ -77,10 +79,10 @@ static struct error *list_compressed(struct tracedat *file, struct ring *ring,
 
 static void add_chunks(struct tracedat *file, uint32_t ring, size_t first_block)
 {
-	uint64_t bytes = CHUNK_BYTES;
+	uint64_t most = min_u64(CHUNK_BYTES, BYTES_OF_ALL_RINGS / file->rings.count), bytes = 0;
 
 	for (size_t i = first_block; i < file->blocks.count; i++) {
-		if (bytes + file->blocks.items[i].size > CHUNK_BYTES || i == first_block) {
+		if (bytes + file->blocks.items[i].size > most || i == first_block) {
 			vec_push(&file->recording->chunks, { .start = i, .part = ring });
 			bytes = 0;
 		}

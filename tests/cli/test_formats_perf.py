@@ -14,7 +14,7 @@ def words(*values):
 
 
 def with_attr(data, offset, value):
-    """Replaces a 64-bit field of the first attr."""
+    """Replaces a 64-bit field, at an offset from the first attr."""
     at = struct.unpack_from("<Q", data, 24)[0] + offset
     return data[:at] + words(value) + data[at + 8:]
 
@@ -118,6 +118,14 @@ class Records(readers.Case):
         data = data.replace(struct.pack("<II", 0x7777, 0x7777), bytes(8))
         self.assertEqual(self.events(data, "type tid pid")[:2],
                          [("comm", 5, 5), ("contention_begin", 0x7777, -1)])
+
+    def test_lock_events_with_and_without_stacks(self):
+        bare_end = words(2, 0, 1 << 32 | 1, 9, 0, 1) + struct.pack(
+            "<IHBBIQi", 20, 101, 0, 0, 1, LOCK, -4)
+        data = b.perf_data([b.begin(5, LOCK, stack=[11]), b.raw_record(9, bare_end)],
+                           enabled=["lock:contention_end"])
+        self.assertEqual(self.events(with_attr(data, 144 + 24, 0x10587), "time value stack"),
+                         [(5, b.MUTEX, [11]), (9, -4, [])])
 
     def test_a_stream_may_describe_its_events_late(self):
         data = b.perf_data(waits(1), pipe=True)

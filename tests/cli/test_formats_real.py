@@ -18,7 +18,8 @@ class RealRecordings(readers.Case):
                 self.assertEqual((result["arch"], result["pointer_size"]), (arch, pointer_size))
                 self.assertEqual(counts(result),
                                  {"contention_begin": begins, "contention_end": ends})
-                self.assertEqual(sum(bool(stack) for stack, in pick(result, "stack")), begins + ends)
+                self.assertEqual(sum(bool(stack) for stack, in pick(result, "stack")),
+                                 begins + ends)
                 self.assertEqual((result["bad"], result["lost"], result["truncated"]), (0, 0, 0))
                 self.assertTrue(result["anchor"] or result["kallsyms_size"])
 

@@ -107,8 +107,8 @@ class Facts(readers.Case):
         for options in VARIANTS:
             result = self.read(b.trace_dat([b.comm(0, "a b", tid=7)], long_size=4, wall_offset=5000,
                                            kallsyms="1 T _text\n", clock="mono", **options))
-            self.assertEqual([result[key] for key in ["arch", "release", "pointer_size", "clock",
-                                                      "wall_offset", "kallsyms_size", "task_names"]],
+            keys = "arch release pointer_size clock wall_offset kallsyms_size task_names"
+            self.assertEqual([result[key] for key in keys.split()],
                              ["armv7l", "6.12.0", 4, "mono", 5000, 10, [[7, "a b"]]])
 
     def test_scheduler_events_name_tasks(self):
@@ -133,7 +133,8 @@ class Facts(readers.Case):
         self.assertEqual((result["in_ns"], pick(result, "time")), (1, [(3 << 48,)]))
 
     def losses(self, events, statistics=""):
-        result = self.read(b.trace_dat(events, options=[(CPUSTAT, f"CPU: 0\n{statistics}".encode())]))
+        option = CPUSTAT, f"CPU: 0\n{statistics}".encode()
+        result = self.read(b.trace_dat(events, options=[option]))
         return result["lost"], result["gaps"]
 
     def test_missed_events(self):
@@ -195,8 +196,8 @@ class Damage(readers.Case):
 
     def test_headers_that_make_no_sense(self):
         v6, v7 = b.trace_dat(waits(1), version=6), b.trace_dat(waits(1), compression="zlib")
-        overlapping = b.trace_dat(waits(500) + waits(1, cpu=1), version=6)
-        table = overlapping.index(b"flyrecord\0") + 10
+        two = b.trace_dat(waits(500) + waits(1, cpu=1), version=6)
+        table = two.index(b"flyrecord\0") + 10
         for data, cause in [
                 (v6[:300], "offset 0x[0-9a-f]+: trace.dat header: cut short"),
                 (v7[:300], "ends before its first events"),
@@ -207,8 +208,7 @@ class Damage(readers.Case):
                 (v7.replace(b"zlib", b"lzma"), "compression 'lzma' is unknown"),
                 (v7.replace(b"zlib", b"zstd"), "cannot unpack a section"),
                 (v7[:-8] + v7[24:32], "in a circle"),
-                (overlapping[:table + 16] + overlapping[table:table + 16] + overlapping[table + 32:],
-                 "overlap"),
+                (two[:table + 16] + two[table:table + 16] + two[table + 32:], "overlap"),
                 (b.trace_dat([], instances={str(n): [] for n in range(256)}), "limit of 256"),
                 (b.trace_dat(waits(1, cpu=16384)), "limit of 16384")]:
             self.assertRegex(self.refusal(data), f"recording: .*{cause}")

@@ -25,7 +25,7 @@ class Wrappers(readers.Case):
     def test_gzip_and_zstd(self):
         for data in (PERF, TRACE):
             for wrapped in [gzip.compress(data), b.zstd_frame(data),
-                            gzip.compress(b.zstd_frame(data)), gzip.compress(data) + bytes(512),
+                            gzip.compress(b.zstd_frame(data)), gzip.compress(data) + b"\r\n",
                             gzip.compress(data[:500]) + gzip.compress(data[500:]),
                             b.zstd_frame(data[:500]) + b.zstd_frame(data[500:])]:
                 result = self.read(wrapped)
@@ -62,8 +62,8 @@ class Wrappers(readers.Case):
 
     def test_limits(self):
         run_of_zeros = struct.pack("<I", (128 << 10) << 3 | 2)
-        bomb = b.zstd_frame(b"", close=False) + run_of_zeros * 100000
-        self.assertIn("more than 1000 times", self.refusal(bomb[:4006]))
+        bomb = b.zstd_frame(PERF, close=False) + run_of_zeros * 1000
+        self.assertIn("more than 1000 times", self.refusal(bomb))
         data = PERF
         for _ in range(4):
             data = gzip.compress(data)
@@ -91,6 +91,12 @@ class OtherFiles(readers.Case):
                 ("ffffffff81000000 T _text\n", "--kallsyms"),
                 ("hello\n", "offset 0x0: not a perf.data or trace.dat"), ("", "is empty")]:
             self.assertIn(advice, self.refusal(text.encode()))
+
+    def test_a_long_stream_of_something_else_is_not_spooled(self):
+        text = b"y\n" * (8 << 20)
+        for data in (text, gzip.compress(text, 1)):
+            self.assertIn("not a perf.data",
+                          self.refusal("-", stdin=data, env={"TMPDIR": "absent"}))
 
     def test_what_is_no_file(self):
         self.assertIn("absent: No such file", self.refusal("absent"))

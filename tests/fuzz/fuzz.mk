@@ -22,7 +22,8 @@ CUT_tracedat := contention-v6 contention-v7 contention-zlib
 CUT_wrapper := pipe-gzip
 
 # Folders that need not exist, and may be made during this run of make.
-fuzz_inputs = $$(ls -d $(FUZZ_SEEDS)/$(1) tests/fuzz/seeds/$(1) tests/fuzz/findings/$(1) 2>/dev/null)
+fuzz_inputs = $$(ls -d $(addsuffix /$(1),$(FUZZ_SEEDS) tests/fuzz/seeds tests/fuzz/findings) \
+	2>/dev/null)
 
 .PHONY: fuzz fuzz-run fuzz-test
 

@@ -14,7 +14,8 @@ $(PRINT_EVENTS): %: %.o $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
-$(FAILING_PROGRAM): $(BUILD)/tests/readers/failing_calls.o $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY)
+$(FAILING_PROGRAM): $(BUILD)/tests/readers/failing_calls.o $(CLI_SOURCES:%.c=$(BUILD)/%.o) \
+		$(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(FAILING_CALLS:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
 

@@ -143,6 +143,26 @@ TEST(chunks_that_fail_or_changed)
 	vec_free(&times);
 }
 
+/* Only reserves the memory, and so costs none. */
+static struct error *decode_greedily(const struct recording *recording, const struct chunk *chunk,
+				     struct decoder *decoder)
+{
+	vec_reserve(&decoder->events, (64 << 20) / sizeof(struct event));
+	return decode_times(recording, chunk, decoder);
+}
+
+TEST(the_memory_for_overlapping_chunks_is_limited)
+{
+	time_list times = { 0 };
+	struct recording recording = make_recording((struct shape){ 50, 99, 1, 999, true }, &times);
+	size_t total;
+
+	recording.container = &(struct container){ .decode = decode_greedily };
+	assert_fails_with(drain(&recording, 1, &total), "limit of 2048 MB");
+	vec_free(&recording.chunks);
+	vec_free(&times);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +173,7 @@ int main(void)
 		cmocka_unit_test(chunks_in_no_order),
 		cmocka_unit_test(times_across_the_whole_range),
 		cmocka_unit_test(chunks_that_fail_or_changed),
+		cmocka_unit_test(the_memory_for_overlapping_chunks_is_limited),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
