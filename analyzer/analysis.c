@@ -11,6 +11,24 @@ enum {
 	MOST_TASKS = 1 << 23
 };
 
+static struct error *begin_pass(struct analysis *analysis)
+{
+	const struct query *query = analysis->query;
+	const struct recording_facts *facts = analysis->facts;
+
+	tasks_init(&analysis->tasks, facts);
+	gaps_init(&analysis->gaps, facts);
+	analysis->locks = (struct locks){ .names = facts->names, .symbols = analysis->symbols };
+	analysis->stacks =
+		(struct stacks){ .recording = analysis->recording,
+				 .facts = facts,
+				 .symbols = analysis->symbols,
+				 .options = query->stack,
+				 .user_caller = analysis->source && analysis->source->user };
+	analysis->matching = matching_create();
+	return time_range_resolve(&query->time, facts, &analysis->window);
+}
+
 static struct error *set_up(struct analysis *analysis, const struct input *input)
 {
 	const struct query *query = analysis->query;
@@ -27,17 +45,7 @@ static struct error *set_up(struct analysis *analysis, const struct input *input
 		return source_missing(facts, query->source);
 	analysis->abilities = source_abilities(facts, analysis->source);
 
-	tasks_init(&analysis->tasks, facts);
-	gaps_init(&analysis->gaps, facts);
-	analysis->locks = (struct locks){ .names = facts->names, .symbols = analysis->symbols };
-	analysis->stacks =
-		(struct stacks){ .recording = analysis->recording,
-				 .facts = facts,
-				 .symbols = analysis->symbols,
-				 .options = query->stack,
-				 .user_caller = analysis->source && analysis->source->user };
-	analysis->matching = matching_create();
-	return time_range_resolve(&query->time, facts, &analysis->window);
+	return begin_pass(analysis);
 }
 
 struct error *analysis_open(const struct input *input, const struct query *query,
@@ -55,10 +63,8 @@ struct error *analysis_open(const struct input *input, const struct query *query
 	return error;
 }
 
-void analysis_close(struct analysis *analysis)
+static void end_pass(struct analysis *analysis)
 {
-	if (!analysis)
-		return;
 	vec_each(sink, &analysis->sinks)
 		if ((*sink)->destroy)
 			(*sink)->destroy(*sink);
@@ -70,6 +76,25 @@ void analysis_close(struct analysis *analysis)
 	locks_free(&analysis->locks);
 	tasks_free(&analysis->tasks);
 	notes_free(&analysis->warnings);
+}
+
+struct error *analysis_rewind(struct analysis *analysis, const struct query *query)
+{
+	end_pass(analysis);
+	*analysis = (struct analysis){ .recording = analysis->recording,
+				       .facts = analysis->facts,
+				       .symbols = analysis->symbols,
+				       .query = query,
+				       .source = analysis->source,
+				       .abilities = analysis->abilities };
+	return begin_pass(analysis);
+}
+
+void analysis_close(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	end_pass(analysis);
 	symbols_close(analysis->symbols);
 	recording_close(analysis->recording);
 	free(analysis);

@@ -102,6 +102,8 @@ MUST_CHECK struct error *analysis_require(struct analysis *analysis, uint32_t ab
 /* The analysis owns the sink from here on. */
 void analysis_attach(struct analysis *analysis, struct sink *sink);
 MUST_CHECK struct error *analysis_run(struct analysis *analysis);
+/* Drops the sinks and all that a run has learnt, for another pass. Ids of names and locks hold. */
+MUST_CHECK struct error *analysis_rewind(struct analysis *analysis, const struct query *query);
 
 /* Adds this recording to an overview. Before the run, only its facts are there. */
 void analysis_overview(struct analysis *analysis, struct overview *overview);

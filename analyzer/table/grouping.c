@@ -299,3 +299,8 @@ void grouping_finish(struct grouping *grouping, struct rowset *out)
 	*out = *rowset;
 	*rowset = (struct rowset){ 0 };
 }
+
+const uint64_t *grouping_ids(struct row *row)
+{
+	return CONTAINER_OF(row, struct group, row)->ids;
+}

@@ -21,3 +21,6 @@ MUST_CHECK struct error *grouping_attach(struct analysis *analysis, const struct
 					 struct grouping **out);
 /* Once, after the run: names the rows and moves them into the rowset. */
 void grouping_finish(struct grouping *grouping, struct rowset *out);
+/* Of a row from grouping_finish(): its keys' ids, which a later pass of the analysis finds again.
+ */
+const uint64_t *grouping_ids(struct row *row);
