@@ -202,7 +202,7 @@ const struct flag flags[] = {
 	{ "verbose", 'v', NULL, FLAGS_VERBOSE, "show stacks, with source lines", set_true, AT(verbose), NULL },
 
 	{ "map", 'm', NULL, FLAGS_INFO, "list the lock instances", set_true, AT(list_locks), NULL },
-	{ "of", 0, "WHAT", FLAGS_OF, "wait or hold", set_text, AT(of), NULL },
+	{ "of", 0, "WHAT", FLAGS_OF, "wait or hold; for export also holder", set_text, AT(of), NULL },
 	{ "range", 0, "LO..HI", FLAGS_HIST, "even buckets over this range", set_range, 0, NULL },
 	{ "bucket-size", 0, "TIME", FLAGS_HIST, "their size (default: a twentieth)", set_step, AT(scale.step), NULL },
 	{ "chains", 0, NULL, FLAGS_BLAME, "follow holders that were waiting themselves", set_true, AT(chains), NULL },

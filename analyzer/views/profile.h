@@ -1,0 +1,42 @@
+/*
+ * Time by stack and lock class: what a flame graph draws.
+ *
+ * It sums what a table's total does, so neither nested waits nor intervals that never ended.
+ */
+#pragma once
+
+#include "analyzer/analysis.h"
+
+enum profile_kind {
+	PROFILE_WAITS,
+	PROFILE_HOLDS,
+	PROFILE_HOLDERS, /* the time of waits, under the stacks of those who held the lock */
+	PROFILE_KINDS
+};
+
+struct profile_entry {
+	const char *const *frames; /* root first; without a stack, the thread's name */
+	size_t frame_count;
+	const char *lock; /* "[class]": it stands behind the last frame */
+	uint64_t count, ns;
+};
+
+struct profile;
+
+/* "wait", "hold" and "holder". */
+const char *profile_kind_name(enum profile_kind kind);
+/* What the recording must be able to tell. */
+uint32_t profile_abilities(enum profile_kind kind);
+
+/* The analysis owns the result. */
+NEVER_NULL struct profile *profile_attach(struct analysis *analysis, enum profile_kind kind);
+/* Once, after the run. The entries are sorted by their names, from the root on. */
+size_t profile_finish(struct profile *profile, const struct profile_entry **entries);
+
+/* A frame, the lock behind the last one, or NULL behind that. */
+static inline const char *profile_name_at(const struct profile_entry *entry, size_t depth)
+{
+	if (depth < entry->frame_count)
+		return entry->frames[depth];
+	return depth == entry->frame_count ? entry->lock : NULL;
+}

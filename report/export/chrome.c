@@ -1,0 +1,299 @@
+/*
+ * Chrome's trace JSON: waits on their threads, holds on their locks, and arrows between them.
+ *
+ * The complete ("X") slices of a track never overlap, and add up to a table's totals. What a total
+ * leaves out, nested waits and intervals that never ended, is there as async slices.
+ */
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "report/export/export.h"
+#include "report/json.h"
+
+enum {
+	/* Above every real id: the kernel's end at 2^22. */
+	LOCKS_PID = 1 << 23,
+	FIRST_MADE_UP_TID,
+	CHUNK_SIZE = 1 << 16
+};
+
+struct track {
+	uint32_t pid, tid;
+	uint64_t free_from;
+	struct track *next; /* of the same lock, for holds that overlap */
+};
+
+struct chrome_trace {
+	FILE *stream;
+	struct analysis *analysis;
+	const char *span_category;
+	text_buffer out;
+	bool has_events;
+	uint64_t size;
+	uint64_t last_id; /* of arrows and async slices */
+	uint32_t next_tid;
+	struct map threads;   /* by actor and process */
+	struct map processes; /* those that have been named */
+	struct map locks;     /* by id */
+	struct arena arena;
+};
+
+static void write_out(struct chrome_trace *trace)
+{
+	trace->size += trace->out.count;
+	fwrite(trace->out.items, 1, trace->out.count, trace->stream);
+	trace->out.count = 0;
+	/* Nobody reads on, as after `| head`. */
+	trace->analysis->is_cancelled |= ferror(trace->stream) != 0;
+}
+
+static void add_key(struct chrome_trace *trace, const char *key)
+{
+	text_add(&trace->out, vec_last(&trace->out)[0] == '{' ? "\"" : ",\"");
+	text_add(&trace->out, key);
+	text_add(&trace->out, "\":");
+}
+
+/* What is unknown is left out. */
+static void add_text(struct chrome_trace *trace, const char *key, const char *text)
+{
+	if (!text)
+		return;
+	add_key(trace, key);
+	json_add_string(&trace->out, text);
+}
+
+static void add_number(struct chrome_trace *trace, const char *key, uint64_t number)
+{
+	add_key(trace, key);
+	json_add(&trace->out, value_uint(number));
+}
+
+static void add_microseconds(struct chrome_trace *trace, const char *key, uint64_t ns)
+{
+	const char decimals[] = { '.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
+				  (char)('0' + ns % 10) };
+
+	add_number(trace, key, ns / 1000);
+	text_add_bytes(&trace->out, decimals, sizeof(decimals));
+}
+
+static void add_id(struct chrome_trace *trace)
+{
+	text_printf(&trace->out, ",\"id\":\"0x%" PRIx64 "\"", trace->last_id);
+}
+
+struct label {
+	const char *category, *name;
+};
+
+static void begin_event(struct chrome_trace *trace, const char *phase, const struct track *track,
+			struct label label, uint64_t time)
+{
+	uint64_t origin = trace->analysis->facts->first_time;
+
+	text_add(&trace->out, trace->has_events ? ",\n{" : "\n{");
+	trace->has_events = true;
+	add_text(trace, "ph", phase);
+	add_text(trace, "cat", label.category);
+	add_text(trace, "name", label.name);
+	add_number(trace, "pid", track->pid);
+	add_number(trace, "tid", track->tid);
+	add_microseconds(trace, "ts", max_u64(time, origin) - origin);
+}
+
+static void end_event(struct chrome_trace *trace)
+{
+	text_add(&trace->out, "}");
+	if (trace->out.count >= CHUNK_SIZE)
+		write_out(trace);
+}
+
+static void add_name(struct chrome_trace *trace, const struct track *track, const char *what,
+		     const char *name)
+{
+	begin_event(trace, "M", track, (struct label){ NULL, what }, 0);
+	text_add(&trace->out, ",\"args\":{");
+	add_text(trace, "name", name);
+	text_add(&trace->out, "}");
+	end_event(trace);
+}
+
+/* Takes the name, and frees it. */
+static struct track *add_track(struct chrome_trace *trace, uint32_t pid, uint32_t tid, char *name,
+			       const char *process_name)
+{
+	struct track *track = ARENA_NEW(&trace->arena, struct track);
+
+	*track = (struct track){ .pid = pid, .tid = tid ? tid : trace->next_tid++ };
+	if (!map_get(&trace->processes, pid, 0)) {
+		map_put(&trace->processes, pid, 0, track);
+		add_name(trace, track, "process_name", process_name);
+	}
+	add_name(trace, track, "thread_name", name);
+	free(name);
+	return track;
+}
+
+/* An interrupt waits in the middle of its task's wait, and every CPU has an idle task 0. */
+static const struct track *thread_track(struct chrome_trace *trace, const struct party *who)
+{
+	static const char *const contexts[] = { "", " (softirq)", " (hardirq)", " (nmi)" };
+	uint32_t tid = who->task->tid, pid = who->pid == PID_UNKNOWN ? tid : who->pid;
+	struct track *track = map_get(&trace->threads, (uintptr_t)party_actor(who), pid);
+
+	if (track)
+		return track;
+
+	const char *comm = analysis_name(trace->analysis, who->comm);
+	const char *name = comm ? comm : "unnamed";
+	const char *process = pid == tid ? NULL : tasks_process_name(&trace->analysis->tasks, pid);
+	track = add_track(trace, pid, who->context == CONTEXT_TASK ? tid : 0,
+			  mem_printf("%s%s", name, contexts[who->context]),
+			  process ? process : name);
+	map_put(&trace->threads, (uintptr_t)party_actor(who), pid, track);
+	return track;
+}
+
+/* Slices must not even touch: viewers add up microseconds in floating point. */
+static const struct track *lock_track(struct chrome_trace *trace, const struct span *span)
+{
+	struct track *track = map_get(&trace->locks, span->lock->id, 0), *last = NULL;
+
+	for (; track && track->free_from > span->time.from; track = track->next)
+		last = track;
+	if (!track) {
+		track = add_track(trace, LOCKS_PID, 0,
+				  mem_printf("%s #%" PRIu32,
+					     analysis_name(trace->analysis, span->class),
+					     span->lock->id),
+				  "Locks");
+		if (last)
+			last->next = track;
+		else
+			map_put(&trace->locks, span->lock->id, 0, track);
+	}
+	track->free_from = add_u64(span->time.to, 1);
+	return track;
+}
+
+static void add_slice(struct chrome_trace *trace, const struct track *track, struct label label,
+		      const struct span *span, bool counts)
+{
+	const struct stack *stack = span->who.stack;
+
+	begin_event(trace, counts ? "X" : "b", track, label, span->time.from);
+	if (counts) {
+		add_microseconds(trace, "dur", span->time.to - span->time.from);
+	} else {
+		trace->last_id++;
+		add_id(trace);
+	}
+	text_add(&trace->out, ",\"args\":{");
+	add_number(trace, "lock_id", span->lock->id);
+	add_number(trace, "tid", span->who.task->tid);
+	add_text(trace, "mode", span->shared ? "read" : "write");
+	add_text(trace, "caller", analysis_name(trace->analysis, stack ? stack->caller_name : 0));
+	text_add(&trace->out, "}");
+	end_event(trace);
+	if (counts)
+		return;
+	begin_event(trace, "e", track, label, span->time.to);
+	add_id(trace);
+	end_event(trace);
+}
+
+/* The last moment that a viewer takes to be inside a slice. */
+static uint64_t last_moment(struct window time)
+{
+	return time.to - (time.to > time.from);
+}
+
+/* A viewer draws an arrow to the start of a slice, so an instant marks the end of the wait. */
+static void add_arrow(struct chrome_trace *trace, const struct release *release,
+		      const struct track *waiter, struct window wait)
+{
+	const struct track lock = { .pid = LOCKS_PID, .tid = (uint32_t)release->mark };
+	const struct label label = { "handover", "handover" };
+
+	trace->last_id++;
+	begin_event(trace, "s", &lock, label, last_moment(release->time));
+	add_id(trace);
+	end_event(trace);
+	begin_event(trace, "i", waiter, label, last_moment(wait));
+	add_text(trace, "s", "t");
+	end_event(trace);
+	begin_event(trace, "f", waiter, label, last_moment(wait));
+	add_id(trace);
+	add_text(trace, "bp", "e");
+	end_event(trace);
+}
+
+static void on_wait(void *context, const struct interval *wait, const struct release *release)
+{
+	struct chrome_trace *trace = context;
+	struct analysis *analysis = trace->analysis;
+	const struct track *track = thread_track(trace, &wait->who);
+	bool is_open = wait->outcome == OUTCOME_OPEN;
+	const struct span span = { .lock = wait->lock,
+				   .who = wait->who,
+				   .time = { max_u64(wait->start, analysis->window.from),
+					     min_u64(wait->end, analysis->window.to) },
+				   .shared = wait->shared };
+	const struct label label = { is_open	    ? "open-wait"
+				     : wait->nested ? "nested-wait"
+						    : "wait",
+				     analysis_name(analysis, locks_class(&analysis->locks, wait)) };
+
+	add_slice(trace, track, label, &span, !is_open && !wait->nested);
+	if (release && !wait->nested && wait->end == span.time.to)
+		add_arrow(trace, release, track, span.time);
+}
+
+static uint64_t on_span(void *context, const struct span *span)
+{
+	struct chrome_trace *trace = context;
+	const struct track *track = lock_track(trace, span);
+	const char *comm = analysis_name(trace->analysis, span->who.comm);
+	const struct label label = { span->is_open ? "open-hold" : trace->span_category,
+				     comm ? comm : "unnamed" };
+
+	add_slice(trace, track, label, span, !span->is_open);
+	return track->tid;
+}
+
+struct chrome_trace *chrome_trace_open(FILE *stream, struct analysis *analysis, bool with_waits,
+				       enum span_source spans)
+{
+	struct chrome_trace *trace = NEW(struct chrome_trace);
+
+	*trace =
+		(struct chrome_trace){ .stream = stream,
+				       .analysis = analysis,
+				       .span_category = spans == SPANS_OF_HOLDS ? "hold" : "holder",
+				       .next_tid = FIRST_MADE_UP_TID };
+	text_add(&trace->out, "{\"displayTimeUnit\":\"ns\",\"otherData\":{");
+	add_text(trace, "recording", analysis->facts->path);
+	add_text(trace, "first_event", format_timestamp(analysis->facts->first_time).text);
+	text_add(&trace->out, "},\"traceEvents\":[");
+	handovers_attach(analysis, &(struct handover_spec){ spans, with_waits ? on_wait : NULL,
+							    on_span, trace });
+	return trace;
+}
+
+uint64_t chrome_trace_finish(struct chrome_trace *trace)
+{
+	text_add(&trace->out, "\n]}\n");
+	write_out(trace);
+	return trace->size;
+}
+
+void chrome_trace_free(struct chrome_trace *trace)
+{
+	vec_free(&trace->out);
+	map_free(&trace->threads);
+	map_free(&trace->processes);
+	map_free(&trace->locks);
+	arena_free(&trace->arena);
+	free(trace);
+}

@@ -1,0 +1,189 @@
+/* pprof's profile.proto. Each name is one string, one function and one location, of the same id. */
+#include <zlib.h>
+
+#include "report/export/export.h"
+#include "report/unicode.h"
+
+/* Field numbers, by message. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+
+	VALUE_TYPE_NAME = 1,
+	VALUE_TYPE_UNIT = 2,
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES = 2,
+	ANY_ID = 1,
+	MAPPING_FILE = 5,
+	MAPPING_HAS_FUNCTIONS = 7,
+	LOCATION_MAPPING = 2,
+	LOCATION_LINE = 4,
+	LINE_FUNCTION = 1,
+	FUNCTION_NAME = 2,
+};
+
+enum {
+	WIRE_NUMBER = 0,
+	WIRE_BYTES = 2,
+	ONLY_MAPPING = 1,
+	CHUNK_SIZE = 1 << 16
+};
+
+struct pprof {
+	FILE *stream;
+	z_stream zip;
+	text_buffer out, outer, inner; /* the profile, a message in it, and one in that */
+	struct interner *strings;      /* only this thread adds to it, so its ids are in order */
+	VEC(bool) is_frame;
+};
+
+static void add_varint(text_buffer *to, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		vec_push(to, (char)(number | 0x80));
+	vec_push(to, (char)number);
+}
+
+static void add_number(text_buffer *to, unsigned field, uint64_t number)
+{
+	add_varint(to, field << 3 | WIRE_NUMBER);
+	add_varint(to, number);
+}
+
+/* Leaves `content` empty, for the next. */
+static void move_bytes(text_buffer *to, unsigned field, text_buffer *content)
+{
+	add_varint(to, field << 3 | WIRE_BYTES);
+	add_varint(to, content->count);
+	text_add_bytes(to, text_of(content), content->count);
+	content->count = 0;
+}
+
+static void compress_out(struct pprof *pprof, int flush)
+{
+	unsigned char chunk[CHUNK_SIZE];
+
+	pprof->zip.next_in = (unsigned char *)pprof->out.items;
+	pprof->zip.avail_in = (unsigned)pprof->out.count;
+	do {
+		pprof->zip.next_out = chunk;
+		pprof->zip.avail_out = sizeof(chunk);
+		deflate(&pprof->zip, flush);
+		fwrite(chunk, 1, sizeof(chunk) - pprof->zip.avail_out, pprof->stream);
+	} while (!pprof->zip.avail_out);
+	pprof->out.count = 0;
+}
+
+static void end_message(struct pprof *pprof, unsigned field)
+{
+	move_bytes(&pprof->out, field, &pprof->outer);
+	if (pprof->out.count >= CHUNK_SIZE)
+		compress_out(pprof, Z_NO_FLUSH);
+}
+
+static uint32_t string_id(struct pprof *pprof, const char *text)
+{
+	return intern_text(pprof->strings, text)->id;
+}
+
+static void add_value_type(struct pprof *pprof, unsigned field, const char *name, const char *unit)
+{
+	add_number(&pprof->outer, VALUE_TYPE_NAME, string_id(pprof, name));
+	add_number(&pprof->outer, VALUE_TYPE_UNIT, string_id(pprof, unit));
+	end_message(pprof, field);
+}
+
+/* The mapping says that names are there, so that pprof does not go looking for a binary. */
+static void add_header(struct pprof *pprof, const struct analysis *analysis, enum profile_kind kind)
+{
+	const struct recording_facts *facts = analysis->facts;
+
+	add_value_type(pprof, PROFILE_SAMPLE_TYPE, "contentions", "count");
+	add_value_type(pprof, PROFILE_SAMPLE_TYPE, "delay", "nanoseconds");
+	add_value_type(pprof, PROFILE_PERIOD_TYPE, "contentions", "count");
+	add_number(&pprof->out, PROFILE_PERIOD, 1);
+	add_number(&pprof->out, PROFILE_DURATION, analysis_elapsed(analysis));
+	if (facts->has_wall_clock)
+		add_number(&pprof->out, PROFILE_TIME,
+			   facts->first_time + (uint64_t)facts->wall_offset);
+
+	char *title = mem_printf("lockscope-%s", profile_kind_name(kind));
+	add_number(&pprof->outer, ANY_ID, ONLY_MAPPING);
+	add_number(&pprof->outer, MAPPING_FILE, string_id(pprof, title));
+	add_number(&pprof->outer, MAPPING_HAS_FUNCTIONS, true);
+	end_message(pprof, PROFILE_MAPPING);
+	free(title);
+}
+
+static void add_sample(struct pprof *pprof, const struct profile_entry *entry)
+{
+	for (size_t depth = entry->frame_count + 1; depth--;) {
+		uint32_t id = string_id(pprof, profile_name_at(entry, depth));
+
+		vec_extend(&pprof->is_frame, (size_t)id + 1);
+		pprof->is_frame.items[id] = true;
+		add_varint(&pprof->inner, id);
+	}
+	move_bytes(&pprof->outer, SAMPLE_LOCATIONS, &pprof->inner);
+	add_varint(&pprof->inner, entry->count);
+	add_varint(&pprof->inner, min_u64(entry->ns, INT64_MAX));
+	move_bytes(&pprof->outer, SAMPLE_VALUES, &pprof->inner);
+	end_message(pprof, PROFILE_SAMPLE);
+}
+
+static void add_frame(struct pprof *pprof, uint32_t id)
+{
+	add_number(&pprof->outer, ANY_ID, id);
+	add_number(&pprof->outer, FUNCTION_NAME, id);
+	end_message(pprof, PROFILE_FUNCTION);
+
+	add_number(&pprof->outer, ANY_ID, id);
+	add_number(&pprof->outer, LOCATION_MAPPING, ONLY_MAPPING);
+	add_number(&pprof->inner, LINE_FUNCTION, id);
+	move_bytes(&pprof->outer, LOCATION_LINE, &pprof->inner);
+	end_message(pprof, PROFILE_LOCATION);
+}
+
+static void add_names(struct pprof *pprof)
+{
+	end_message(pprof, PROFILE_STRING); /* the table begins with the empty string */
+	for (uint32_t id = 1; id <= interner_count(pprof->strings); id++) {
+		add_visible(&pprof->outer, interned_text(pprof->strings, id), "");
+		end_message(pprof, PROFILE_STRING);
+		if (id < pprof->is_frame.count && pprof->is_frame.items[id])
+			add_frame(pprof, id);
+	}
+}
+
+void export_pprof(FILE *stream, const struct analysis *analysis, enum profile_kind kind,
+		  const struct profile_entry *entries, size_t count)
+{
+	enum {
+		GZIP_WINDOW = MAX_WBITS + 16,
+		MEMORY_LEVEL = 8
+	};
+	struct pprof pprof = { .stream = stream, .strings = interner_create() };
+
+	if (deflateInit2(&pprof.zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		memory_exhausted();
+	add_header(&pprof, analysis, kind);
+	for (size_t i = 0; i < count; i++)
+		add_sample(&pprof, &entries[i]);
+	add_names(&pprof);
+	compress_out(&pprof, Z_FINISH);
+	deflateEnd(&pprof.zip);
+	vec_free(&pprof.out);
+	vec_free(&pprof.outer);
+	vec_free(&pprof.inner);
+	vec_free(&pprof.is_frame);
+	interner_destroy(pprof.strings);
+}
