@@ -75,6 +75,8 @@ $(BUILD)/%.o: %.c $(BUILD)/compile-flags
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
+$(BUILD)/report/page/assets.o: $(wildcard report/page/*.html report/page/*.css report/page/*.js)
+
 $(BUILD)/compile-flags: FORCE | $(AFTER_DEPS)
 	@$(PKG_CONFIG) --exists --print-errors $(PACKAGES) || \
 		{ echo 'A library is missing: `make deps` installs or names it.' >&2; exit 1; }

@@ -75,7 +75,10 @@ struct error *tabulate_input(struct session *session, size_t index, unsigned job
 	TRY(analysis_open(&input, &session->options.query, &analysis));
 
 	struct error *error = tabulate_recording(session, analysis, plan, context, out);
-	analysis_close(analysis);
+	if (session->print.format == FORMAT_HTML && session->options.operands.count == 1)
+		session->kept = analysis;
+	else
+		analysis_close(analysis);
 	return error;
 }
 

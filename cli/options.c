@@ -34,15 +34,22 @@ static bool is_choice(const char *choices, const char *word)
 	return false;
 }
 
+static void add_flag(text_buffer *line, const struct flag *flag, const char *text)
+{
+	text_printf(line, " --%s", flag->name);
+	if (text)
+		add_shell_word(line, text);
+}
+
 static void remember(struct options *options, const struct flag *flag, const char *text)
 {
 	vec_push(&options->given, flag);
+	if (flag->groups & FLAGS_FILTER)
+		add_flag(&options->filter_flags, flag, text);
 	if (!(flag->groups & (FLAGS_INPUT | FLAGS_FILTER)) || flag->letter == 'i' ||
 	    flag->letter == 'L')
 		return;
-	text_printf(&options->input_flags, " --%s", flag->name);
-	if (text)
-		add_shell_word(&options->input_flags, text);
+	add_flag(&options->input_flags, flag, text);
 }
 
 /* `text` is what was attached to the flag, or NULL. */
@@ -177,5 +184,6 @@ void options_free(struct options *options)
 	query_free(&options->query);
 	vec_free(&options->given);
 	vec_free(&options->input_flags);
+	vec_free(&options->filter_flags);
 	arena_free(&options->arena);
 }

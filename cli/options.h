@@ -73,7 +73,8 @@ struct options {
 	struct gate_options gate;
 
 	VEC(const struct flag *) given;
-	text_buffer input_flags; /* as typed, for the commands that a report suggests */
+	text_buffer input_flags;  /* as typed, for the commands that a report suggests */
+	text_buffer filter_flags; /* likewise, for a page to say what it was narrowed to */
 	struct arena arena;
 };
 

@@ -99,6 +99,8 @@ struct error *session_begin(struct session *session, const struct command *comma
 	session->print.separator =
 		text_equal(options->separator, "\\t") ? "\t" : options->separator;
 	session->print.quiet = options->quiet;
+	session->print.filters =
+		options->filter_flags.count ? text_of(&options->filter_flags) + 1 : NULL;
 	if (!options->quiet)
 		progress_line_start(&session->progress, session->errors);
 	options->recording.jobs = options->recording.jobs
@@ -112,6 +114,7 @@ void session_end(struct session *session)
 {
 	progress_line_clear(&session->progress);
 	output_abandon(&session->output);
+	analysis_close(session->kept);
 	options_free(&session->options);
 }
 
@@ -134,8 +137,8 @@ struct input session_input(struct session *session, size_t index)
 
 	input.symbols.kallsyms = file_for(&options->kallsyms, index);
 	input.symbols.vmlinux = file_for(&options->vmlinux, index);
-	input.recording.user_frames |=
-		options->verbose || key_list_needs(&options->keys) & NEED_USER_FRAMES;
+	input.recording.user_frames |= options->verbose || session->print.format == FORMAT_HTML ||
+				       key_list_needs(&options->keys) & NEED_USER_FRAMES;
 	return input;
 }
 

@@ -14,6 +14,7 @@ struct session {
 	struct print_options print;
 	const char *own_format; /* if --format names one of the command's own; else NULL */
 	struct progress_line progress;
+	struct analysis *kept; /* of a lone input, which a page reads again; else NULL */
 	enum exit_code exit_code;
 };
 

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/next_steps.h"
+#include "cli/page.h"
 #include "report/compose/layout.h"
 #include "report/compose/preamble.h"
 #include "report/compose/totals.h"
@@ -68,7 +69,8 @@ static struct error *plan(const struct session *session, const void *preset,
 	struct measure_list order = sort_order(&session->options, preset, can);
 	for (size_t i = 0; i < order.count; i++)
 		TRY(check_sort_key(order.items[i], input, can));
-	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can);
+	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can) |
+		      page_needs(session);
 	spec->details = session->options.verbose;
 	return NULL;
 }
@@ -184,11 +186,13 @@ static void compose(struct table *table, const struct findings *findings)
 	suggest_next_steps(table->session, rowset, document);
 }
 
-static void print(struct session *session, const struct preset *preset, struct findings *findings)
+static struct error *print(struct session *session, const struct preset *preset,
+			   struct findings *findings)
 {
 	struct rowset *rowset = &findings->rowset;
 	struct document document = { 0 };
 	bool in_time_order = key_list_traits(&rowset->keys) & KEY_TIME;
+	size_t usual_rows = session->print.format == FORMAT_HTML ? PAGE_USUAL_ROWS : USUAL_ROWS;
 	struct table table = {
 		.session = session,
 		.preset = preset,
@@ -196,11 +200,19 @@ static void print(struct session *session, const struct preset *preset, struct f
 		.shown = shown_measures(session, preset, rowset->basis.abilities),
 		.row_count =
 			session_row_count(session, rowset->rows.count,
-					  in_time_order || preset->is_listing ? 0 : USUAL_ROWS),
+					  in_time_order || preset->is_listing ? 0 : usual_rows),
 		.layout = { &document, rowset },
 	};
 
 	rowset_sort(rowset, &table.order, in_time_order && !session->options.sort.count);
+
+	struct error *error = preset->is_listing
+				      ? NULL
+				      : page_compose(session, findings, table.row_count, &document);
+	if (error) {
+		document_free(&document);
+		return error;
+	}
 	compose(&table, findings);
 	session_warn(session, &findings->overview.warnings);
 
@@ -209,6 +221,7 @@ static void print(struct session *session, const struct preset *preset, struct f
 	printer_close(printer);
 	layout_free(&table.layout);
 	document_free(&document);
+	return NULL;
 }
 
 struct error *table_run(struct session *session, const struct preset *preset)
@@ -217,7 +230,7 @@ struct error *table_run(struct session *session, const struct preset *preset)
 	struct error *error = batch_sum(session, plan, preset, &findings);
 
 	if (!error)
-		print(session, preset, &findings);
+		error = print(session, preset, &findings);
 	findings_free(&findings);
 	return error;
 }

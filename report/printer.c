@@ -6,10 +6,9 @@
 #include "report/unicode.h"
 
 static const struct renderer *const renderers[] = {
-	[FORMAT_TEXT] = &text_renderer,
-	[FORMAT_JSON] = &json_renderer,
-	[FORMAT_CSV] = &csv_renderer,
-	[FORMAT_MARKDOWN] = &markdown_renderer,
+	[FORMAT_TEXT] = &text_renderer, [FORMAT_JSON] = &json_renderer,
+	[FORMAT_CSV] = &csv_renderer,	[FORMAT_MARKDOWN] = &markdown_renderer,
+	[FORMAT_HTML] = &html_renderer,
 };
 
 const char *format_name(size_t index)

@@ -16,7 +16,8 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
-	FORMAT_MARKDOWN
+	FORMAT_MARKDOWN,
+	FORMAT_HTML
 };
 
 bool format_find(const char *name, enum format *format);
@@ -39,7 +40,7 @@ enum unit {
 
 enum audience {
 	FOR_ALL,
-	FOR_PEOPLE /* text, Markdown */,
+	FOR_PEOPLE /* text, Markdown, HTML */,
 	FOR_PROGRAMS /* JSON, CSV */
 };
 
@@ -66,6 +67,9 @@ struct document {
 	struct notes commands;	/* to try next; never wrapped, so they can be pasted */
 	const char *if_empty;	/* instead of a table without rows */
 
+	/* For the page: what it draws besides the table, and a list of what each row opens to. */
+	struct value charts, row_charts;
+
 	struct arena arena; /* for the values and strings above */
 };
 
@@ -75,6 +79,7 @@ void document_free(struct document *document);
 struct print_options {
 	enum format format;
 	const char *separator; /* of CSV; NULL for a comma */
+	const char *filters;   /* the flags that selected what is shown, or NULL */
 	unsigned width;	       /* of the terminal; 0 for no limit */
 	bool color;
 	bool unicode; /* the terminal takes UTF-8 */

@@ -27,7 +27,8 @@ struct renderer {
 	void (*end)(struct printer *printer);
 };
 
-extern const struct renderer text_renderer, json_renderer, csv_renderer, markdown_renderer;
+extern const struct renderer text_renderer, json_renderer, csv_renderer, markdown_renderer,
+	html_renderer;
 
 static inline const struct column *printer_column(const struct printer *printer, size_t index)
 {

@@ -1,0 +1,19 @@
+/* What --format html adds to a table of locks: the data of its charts. */
+#pragma once
+
+#include "cli/batch.h"
+
+enum {
+	PAGE_USUAL_ROWS = 1000
+};
+
+/* Both histograms of each row, if the session makes a page. */
+uint32_t page_needs(const struct session *session);
+
+/*
+ * Sets the document's charts, for the first `row_count` rows as they are sorted now. If the
+ * session has kept its analysis, it reads the recording twice more: once for these rows and
+ * the flame graphs, and once for what went on around the worst waits.
+ */
+MUST_CHECK struct error *page_compose(struct session *session, struct findings *findings,
+				      size_t row_count, struct document *document);

@@ -1,0 +1,25 @@
+/*
+ * The parts of a document's `charts`, which the page draws; report/page/types.d.ts has their
+ * shapes. Each is a copy that outlives the analysis. Times count from the recording's first event.
+ */
+#pragma once
+
+#include "analyzer/views/portraits.h"
+#include "analyzer/views/scenes.h"
+
+/* Stands for a part that needs abilities which are not there: it says what to record. */
+struct value chart_missing(struct arena *arena, uint32_t present, uint32_t wanted);
+/* Stands for a part that is not there for another reason. */
+struct value chart_absent(struct arena *arena, const char *reason, const char *remedy);
+
+/* Adds a row's "wait" and "hold" histograms to an object. */
+void chart_histograms(struct arena *arena, struct value *object, const struct tally *tally,
+		      uint32_t abilities);
+struct value chart_facet(struct arena *arena, const struct portraits *portraits,
+			 const struct portrait *row, enum facet facet);
+struct value chart_waiting(struct arena *arena, const struct portrait *row);
+/* Its last member is "timeline", which is still unknown. */
+struct value chart_wait(struct arena *arena, struct analysis *analysis,
+			const struct worst_wait *worst);
+struct value chart_timeline(struct arena *arena, const struct analysis *analysis,
+			    struct scene *scene, size_t most_slices);

@@ -1,0 +1,91 @@
+// What a row of the lock table opens to.
+
+/**
+ * @param {Facet} facet
+ * @param {string} unnamed What a part without a name is called.
+ * @param {{waits: boolean, holds: boolean}} known
+ */
+function facetTable(facet, unnamed, known) {
+	if (!facet.parts.length) return note("There were none.");
+	const byWaits = facet.parts[0][3] > 0;
+	const largest = facet.parts[0][byWaits ? 3 : 5] || 1;
+	const titles = [...(known.waits ? ["waits", "waited"] : []), ...(known.holds ? ["held"] : [])];
+	const rows = facet.parts.map(([name, remark, waits, waitNs, , holdNs]) => {
+		const figures = [
+			...(known.waits ? [formatCount(waits), formatTime(waitNs)] : []),
+			...(known.holds ? [formatTime(holdNs)] : []),
+		];
+		const meter = make("i", { class: byWaits ? "wait" : "hold" });
+		meter.style.width = percent((byWaits ? waitNs : holdNs) / largest);
+		const label = name === null ? make("em", {}, unnamed) : make("code", {}, name);
+		return make(
+			"tr",
+			{},
+			make("td", {}, label, remark && make("small", {}, ` ${remark}`), meter),
+			...figures.map((figure) => make("td", { class: "number" }, figure)),
+		);
+	});
+	const head = make("tr", {}, make("td", {}), ...titles.map((title) => make("th", { class: "number" }, title)));
+	return box(
+		"facet",
+		make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows)),
+		facet.more > 0 && note(`and ${formatCount(facet.more)} more`),
+	);
+}
+
+/**
+ * @param {"wait" | "hold"} kind
+ * @param {RowCharts} row
+ * @param {Charts} charts
+ */
+function distributionPanel(kind, row, charts) {
+	const title = kind === "wait" ? "Wait times" : charts.holds_partial ? "Contended holds" : "Hold times";
+	const histogram = row[kind];
+	const absent = charts.absent[kind];
+	if (!histogram) return absent && panel(title, missing(absent));
+	return panel(
+		title,
+		histogram.counts.length > 0 && note(histogramFigures(histogram)),
+		histogramChart([{ histogram, label: `${kind}s`, look: kind }], title),
+	);
+}
+
+/**
+ * @param {RowCharts} row
+ * @param {Charts} charts
+ */
+function facetPanels(row, charts) {
+	const known = { waits: Boolean(row.wait), holds: Boolean(row.hold) };
+	const { callers, holders } = charts.absent;
+	/** @type {(title: string, facet?: Facet, absent?: Missing) => Child} */
+	const facetPanel = (title, facet, absent) => {
+		const isHolders = facet === row.holders;
+		const unnamed = isHolders ? "no known holder, as in the hand-over" : "unknown";
+		if (!facet) return absent && panel(title, missing(absent));
+		return panel(title, facetTable(facet, unnamed, { ...known, holds: known.holds && !isHolders }));
+	};
+	return [
+		facetPanel("Callers", row.callers, callers),
+		facetPanel("Holders: who made them wait", row.holders, holders),
+		facetPanel("Instances", row.instances),
+		facetPanel("Threads", row.threads),
+	];
+}
+
+/**
+ * @param {RowCharts} row
+ * @param {Charts} charts
+ */
+function rowDetails(row, charts) {
+	const leftOut = charts.absent.recording ?? {
+		missing: "Callers, holders and worst waits are kept for the first rows only, and not for steps of time.",
+		remedy: ["Make a page that selects this row, as with -L, -S or --time."],
+	};
+	return box(
+		"panels",
+		distributionPanel("wait", row, charts),
+		distributionPanel("hold", row, charts),
+		...(row.instances ? facetPanels(row, charts) : [box("wide", missing(leftOut))]),
+		Boolean(row.worst?.length) && box("wide", panel("Worst waits", waitBrowser(row.worst ?? [], charts))),
+	);
+}

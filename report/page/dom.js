@@ -1,0 +1,206 @@
+// Building blocks. Text reaches the page only as text nodes, so a name can never become markup.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} attributes
+ * @param {...Child} children Those that are null or false are left out.
+ */
+function make(tag, attributes, ...children) {
+	const element = document.createElement(tag);
+	for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+	for (const child of children) if (child) element.append(child);
+	return element;
+}
+
+/**
+ * @param {string} className
+ * @param {...Child} children
+ */
+function box(className, ...children) {
+	return make("div", { class: className }, ...children);
+}
+
+/** @param {...Child} children */
+function note(...children) {
+	return make("p", { class: "note" }, ...children);
+}
+
+/** @param {number} fraction */
+function percent(fraction) {
+	return `${(100 * fraction).toFixed(3)}%`;
+}
+
+/**
+ * Gives an element its place across its parent, in fractions of the width.
+ * @template {HTMLElement} Placed
+ * @param {Placed} element
+ * @param {number} left
+ * @param {number} width
+ */
+function place(element, left, width) {
+	element.style.left = percent(left);
+	element.style.width = percent(width);
+	return element;
+}
+
+/**
+ * Gives a section its title and its controls.
+ * @param {HTMLElement} section
+ * @param {string} title
+ * @param {...Child} controls
+ */
+function entitle(section, title, ...controls) {
+	section.prepend(box("head", make("h2", {}, title), box("controls", ...controls)));
+	return section;
+}
+
+/**
+ * @param {string} title
+ * @param {...Child} content
+ */
+function panel(title, ...content) {
+	return box("panel", make("h3", {}, title), ...content);
+}
+
+/**
+ * What stands in place of a part that cannot be filled: why, and what to record.
+ * @param {Missing} part
+ */
+function missing(part) {
+	const lines = part.remedy.map((line) => {
+		const [, words, command] = /^(.*: )((?:perf|lockscope|trace-cmd) .*)$/.exec(line) ?? [];
+		return make("p", {}, words ?? line, command && make("code", {}, command));
+	});
+	return box("missing", make("p", {}, make("strong", {}, part.missing)), ...lines);
+}
+
+/**
+ * @param {string} label
+ * @param {(query: string) => void} search Gets lower case.
+ */
+function searchField(label, search) {
+	const field = make("input", { type: "search", placeholder: label, "aria-label": label });
+	field.addEventListener("input", () => search(field.value.trim().toLowerCase()));
+	return field;
+}
+
+/**
+ * Lets one of several buttons be chosen at a time, and chooses one now.
+ * @param {HTMLButtonElement[]} buttons
+ * @param {(index: number) => void} choose
+ * @param {number} [first]
+ */
+function chooseAmong(buttons, choose, first = 0) {
+	/** @param {number} index */
+	const press = (index) => {
+		buttons.forEach((button, at) => button.setAttribute("aria-pressed", `${at === index}`));
+		choose(index);
+	};
+	buttons.forEach((button, index) => button.addEventListener("click", () => press(index)));
+	press(first);
+}
+
+/** @param {[className: string, label: string][]} entries */
+function legend(entries) {
+	const items = entries.map(([className, label]) =>
+		make("span", {}, make("i", { class: `swatch ${className}` }), label),
+	);
+	return box("legend", ...items);
+}
+
+/**
+ * Round moments along a span of time.
+ * @param {number} start
+ * @param {number} length
+ */
+function timeAxis(start, length) {
+	const power = 10 ** Math.floor(Math.log10(Math.max(length / 6, 1)));
+	const step = power * ([1, 2, 5].find((digit) => length / (digit * power) <= 6) ?? 10);
+	const axis = box("axis");
+	for (let time = Math.ceil(start / step) * step; time < start + length; time += step) {
+		const tick = make("span", {}, formatMoment(time, step));
+		tick.style.left = percent((time - start) / length);
+		axis.append(tick);
+	}
+	return axis;
+}
+
+const tooltip = make("div", { id: "tooltip", role: "status" });
+
+/**
+ * @param {string[]} lines
+ * @param {number} x
+ * @param {number} y
+ */
+function showTip(lines, x, y) {
+	tooltip.replaceChildren(...lines.map((line) => make("div", {}, line)));
+	tooltip.className = "shown";
+	const room = document.documentElement.clientWidth - tooltip.offsetWidth - 8;
+	const above = y - tooltip.offsetHeight - 12;
+	tooltip.style.left = `${Math.max(8, Math.min(x + 12, room))}px`;
+	tooltip.style.top = `${above > 48 ? above : y + 24}px`;
+}
+
+function hideTip() {
+	tooltip.className = "";
+}
+
+/**
+ * Shows lines about an element while the pointer or the focus is on it.
+ * @template {HTMLElement} Explained
+ * @param {Explained} element
+ * @param {() => string[]} describe
+ */
+function explain(element, describe) {
+	element.classList.add("stop");
+	element.tabIndex = -1;
+	element.addEventListener("pointermove", (event) =>
+		showTip(describe(), event.clientX, event.clientY),
+	);
+	element.addEventListener("focus", () => {
+		const { left, top } = element.getBoundingClientRect();
+		showTip(describe(), left, top);
+	});
+	element.addEventListener("pointerleave", hideTip);
+	element.addEventListener("blur", hideTip);
+	return element;
+}
+
+/**
+ * How far `to` lies from `from` in the direction of an arrow key; Infinity if it lies elsewhere.
+ * @param {string} key
+ * @param {DOMRect} from
+ * @param {DOMRect} to
+ */
+function distanceAhead(key, from, to) {
+	const down = to.bottom - from.bottom;
+	const right = to.left - from.left;
+	const ahead = { ArrowLeft: -right, ArrowRight: right, ArrowUp: -down, ArrowDown: down }[key];
+	if (!ahead || ahead < 0) return Infinity;
+	if (key === "ArrowLeft" || key === "ArrowRight") return Math.abs(down) < 2 ? ahead : Infinity;
+	const aside = Math.max(to.left - from.left, from.left - to.right + 1, 0);
+	return ahead < 2 ? Infinity : ahead * 1e4 + aside;
+}
+
+/**
+ * Makes a chart one stop of the Tab key. The arrow keys go through what explain() was given.
+ * @param {HTMLElement} chart
+ * @param {string} label
+ */
+function navigable(chart, label) {
+	chart.tabIndex = 0;
+	chart.setAttribute("role", "group");
+	chart.setAttribute("aria-label", `${label}. The arrow keys move through it.`);
+	chart.addEventListener("keydown", (event) => {
+		if (!event.key.startsWith("Arrow") || event.altKey) return;
+		event.preventDefault();
+		const stops = /** @type {HTMLElement[]} */ ([...chart.querySelectorAll(".stop")]);
+		const from = stops.find((stop) => stop === event.target)?.getBoundingClientRect();
+		if (!from) return stops[0]?.focus();
+		const distances = stops.map((to) => distanceAhead(event.key, from, to.getBoundingClientRect()));
+		const nearest = Math.min(...distances);
+		if (nearest < Infinity) stops[distances.indexOf(nearest)].focus();
+	});
+	return chart;
+}

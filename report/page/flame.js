@@ -1,0 +1,160 @@
+// The flame graph. It hangs from its root; a stack ends in the lock that it took.
+
+const FRAME_HEIGHT = 20;
+const THINNEST_FRAME = 0.0015;
+
+/** @type {["wait" | "hold" | "holder", string, string][]} */
+const FLAME_KINDS = [
+	["wait", "Waits", "Wait time, by the stack that waited."],
+	["hold", "Holds", "Hold time, by the stack that took the lock."],
+	["holder", "Holders", "Wait time, by the stack that held the lock meanwhile."],
+];
+
+/**
+ * @param {FlameNode} node
+ * @param {string} query
+ */
+function frameMatches([name], query) {
+	return Boolean(query && name?.toLowerCase().includes(query));
+}
+
+/**
+ * The time of all stacks that have a matching frame, each once.
+ * @param {FlameNode} node
+ * @param {string} query
+ * @returns {number}
+ */
+function matchingTime(node, query) {
+	const below = (/** @type {FlameNode} */ child) =>
+		frameMatches(child, query) ? child[1] : matchingTime(child, query);
+	return node[3].reduce((sum, child) => sum + below(child), 0);
+}
+
+/**
+ * Shades only set neighbours apart; they mean nothing.
+ * @param {FlameNode} node
+ */
+function frameLook([name, , , children]) {
+	if (name === null) return "thin";
+	if (!children.length) return "lock";
+	return `shade${[...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 9973, 0) % 3}`;
+}
+
+class Flame {
+	/**
+	 * @param {FlameNode} root
+	 * @param {string} kind
+	 */
+	constructor(root, kind) {
+		this.root = root;
+		this.noun = kind === "hold" ? "hold" : "wait";
+		this.query = "";
+		this.path = [root];
+		this.depth = 0;
+		this.chart = navigable(box(`flame of-${kind}`), "Flame graph; Enter zooms and Escape resets");
+		this.status = make("span", { class: "note", role: "status" });
+		this.reset = make("button", {}, "Reset zoom");
+		this.reset.addEventListener("click", () => this.zoom([root]));
+		this.chart.addEventListener("keydown", (event) => {
+			if (event.key === "Escape") this.zoom([root]);
+		});
+		this.element = box("card", this.chart, box("pager", this.status, this.reset));
+	}
+
+	/** @param {FlameNode[]} path From the root to the frame that will fill the width. */
+	zoom(path) {
+		this.path = path;
+		this.draw();
+		/** @type {HTMLElement} */ (this.chart.children[path.length - 1]).focus({ preventScroll: true });
+	}
+
+	/** @param {string} query */
+	search(query) {
+		this.query = query;
+		this.draw();
+	}
+
+	draw() {
+		const total = this.root[1];
+		this.chart.replaceChildren();
+		this.depth = 0;
+		for (let depth = 1; depth < this.path.length; depth++)
+			this.drawFrame(this.path.slice(0, depth), 0, 1).classList.add("above");
+		this.drawBranch(this.path, 0, 1);
+		this.chart.style.height = `${this.depth * FRAME_HEIGHT}px`;
+		this.chart.classList.toggle("searched", Boolean(this.query));
+		this.reset.hidden = this.path.length === 1;
+
+		const found = matchingTime(this.root, this.query);
+		this.status.textContent = this.query
+			? `Matching stacks have ${formatTime(found)}, ${formatShare(found, total)} of all.`
+			: `${formatTime(total)} in all. Choose a frame to zoom into it.`;
+	}
+
+	/**
+	 * @param {FlameNode[]} path
+	 * @param {number} left
+	 * @param {number} width
+	 */
+	drawBranch(path, left, width) {
+		const [, ns, , children] = path[path.length - 1];
+		this.drawFrame(path, left, width);
+		for (const child of [...children].sort((a, b) => b[1] - a[1])) {
+			const share = (width * child[1]) / ns;
+			if (share >= THINNEST_FRAME) this.drawBranch([...path, child], left, share);
+			left += share;
+		}
+	}
+
+	/**
+	 * @param {FlameNode[]} path
+	 * @param {number} left
+	 * @param {number} width
+	 */
+	drawFrame(path, left, width) {
+		const node = path[path.length - 1];
+		const [name, ns, count] = node;
+		const text = name ?? "(stacks too thin to keep)";
+		const frame = place(make("button", { class: frameLook(node) }, text), left, width);
+		frame.style.top = `${(path.length - 1) * FRAME_HEIGHT}px`;
+		frame.classList.toggle("found", path.length > 1 && frameMatches(node, this.query));
+		frame.addEventListener("click", () => this.zoom(path));
+		explain(frame, () => [
+			text,
+			`${formatTime(ns)}, ${formatShare(ns, this.root[1])} of all, in ${counted(count, this.noun)}`,
+		]);
+		this.depth = Math.max(this.depth, path.length);
+		return this.chart.appendChild(frame);
+	}
+}
+
+/** @param {Charts} charts */
+function flameSection(charts) {
+	const section = make("section", { id: "flame" });
+	const { flames, absent } = charts;
+	if (!flames) {
+		if (absent.recording) section.append(missing(absent.recording));
+		return entitle(section, "Flame graph");
+	}
+
+	const content = section.appendChild(box("content"));
+	const buttons = FLAME_KINDS.map(([, label]) => make("button", {}, label));
+	/** @type {Flame | null} */
+	let flame = null;
+	const field = searchField("Find a function", (query) => flame?.search(query));
+	/** @param {number} index */
+	const show = (index) => {
+		const [kind, , about] = FLAME_KINDS[index];
+		const root = flames[kind];
+		flame = Array.isArray(root) && root[1] ? new Flame(root, kind) : null;
+		flame?.search(field.value.trim().toLowerCase());
+		content.replaceChildren(
+			note(`${about} Each stack ends in its [lock].`),
+			flame?.element ?? (Array.isArray(root) ? note("There were none.") : missing(root)),
+		);
+		if (flame && absent.callers) content.append(missing(absent.callers));
+	};
+	const filled = FLAME_KINDS.findIndex(([kind]) => Array.isArray(flames[kind]) && flames[kind][1]);
+	chooseAmong(buttons, show, Math.max(filled, 0));
+	return entitle(section, "Flame graph", box("switch", ...buttons), field);
+}

@@ -1,0 +1,67 @@
+// Numbers as people read them, in the manner of the table.
+
+const NUMBERS = new Intl.NumberFormat("en-US");
+
+/** @param {number} count */
+function formatCount(count) {
+	return NUMBERS.format(count);
+}
+
+/**
+ * "1 wait", "2 waits".
+ * @param {number} count
+ * @param {string} noun
+ */
+function counted(count, noun) {
+	return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * Three digits, or all those before the point.
+ * @param {number} amount
+ */
+function formatAmount(amount) {
+	return amount.toFixed(amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2);
+}
+
+/**
+ * The unit that a time reads best in.
+ * @param {number} ns
+ * @returns {[number, string]}
+ */
+function unitOf(ns) {
+	if (ns >= 999.5e6) return [1e9, "s"];
+	if (ns >= 999.5e3) return [1e6, "ms"];
+	return ns >= 999.5 ? [1e3, "us"] : [1, "ns"];
+}
+
+/** @param {number} ns */
+function formatTime(ns) {
+	const [size, unit] = unitOf(ns);
+	return `${size === 1 ? Math.round(ns) : formatAmount(ns / size)} ${unit}`;
+}
+
+/**
+ * A moment, with enough digits to tell it from one that is `apart` away.
+ * @param {number} ns
+ * @param {number} apart
+ */
+function formatMoment(ns, apart) {
+	const [size, unit] = unitOf(Math.max(Math.abs(ns), apart));
+	const decimals = Math.max(0, Math.ceil(Math.log10(size / Math.max(apart, 1))));
+	return ns ? `${(ns / size).toFixed(decimals)} ${unit}`.replace("-", "−") : "0";
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function formatShare(part, whole) {
+	const share = whole ? (100 * part) / whole : 0;
+	return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+/** @param {{comm: string | null, tid: number}} party */
+function formatThread(party) {
+	return `${party.comm ?? "thread"} (${party.tid})`;
+}

@@ -1,0 +1,69 @@
+// Puts the page together.
+
+function addThemeSwitch() {
+	const button = make("button", { id: "theme" });
+	let isDark = matchMedia("(prefers-color-scheme: dark)").matches;
+	const label = () => (button.textContent = isDark ? "Light" : "Dark");
+	button.addEventListener("click", () => {
+		isDark = !isDark;
+		document.documentElement.dataset.theme = isDark ? "dark" : "light";
+		label();
+	});
+	label();
+	document.querySelector("#top > div")?.append(button);
+}
+
+function addNavigation() {
+	const sections = [...document.querySelectorAll("main > section")];
+	const links = sections.map((section) =>
+		make("a", { href: `#${section.id}` }, section.querySelector("h2")?.textContent),
+	);
+	if (links.length > 1) document.querySelector("nav")?.append(...links);
+}
+
+/**
+ * @param {PageData} data
+ * @param {Charts} charts
+ * @param {Table | null} table
+ */
+function addLockCharts(data, charts, table) {
+	const rows = table?.rows ?? [];
+	const named = rows.slice(0, data.rows.length).map((row, index) => ({
+		name: rowName(row.element, table?.titles ?? []),
+		waiting: data.rows[index]?.waiting,
+	}));
+	const noRoom = { missing: "The page had no room for this row's charts.", remedy: ["Select it with -L."] };
+
+	rows.forEach((row, index) => {
+		const own = data.rows[index];
+		table?.makeOpenable(row, () => (own ? rowDetails(own, charts) : box("panels", missing(noRoom))));
+	});
+	document.getElementById("totals")?.remove();
+	document.querySelector("header")?.after(summaryTiles(charts));
+	document.getElementById("table")?.after(
+		entitle(make("section", { id: "time" }, ...overTime(charts, named)), "Over time"),
+		flameSection(charts),
+		entitle(make("section", { id: "worst" }, worstWaits(charts)), "Worst waits"),
+	);
+}
+
+function main() {
+	/** @type {PageData} */
+	const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+	const section = /** @type {HTMLElement} */ (document.getElementById("table"));
+	const element = section.querySelector("table");
+	const table = element && new Table(element, data.charts ? ROWS_AT_FIRST : ROWS_AT_A_TIME);
+	const search = table && searchField("Search the table", (query) => table.search(query));
+	const commands = document.getElementById("commands");
+
+	if (data.quality) document.querySelector("header")?.after(qualityCard(data.quality));
+	entitle(section, data.charts ? "Locks" : `lockscope ${data.command ?? ""}`, search);
+	if (data.charts) addLockCharts(data, data.charts, table);
+	addNavigation();
+	addThemeSwitch();
+	commands?.before(make("h2", { class: "next" }, "Try next"));
+	document.body.append(make("footer", {}, `Made by lockscope ${data.version}`), tooltip);
+	addEventListener("keydown", (event) => event.key === "Escape" && hideTip());
+}
+
+main();
