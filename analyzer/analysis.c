@@ -3,6 +3,7 @@
 #include "analyzer/contexts.h"
 #include "analyzer/filter.h"
 #include "analyzer/match/matching.h"
+#include "analyzer/probe_check.h"
 
 /* Far above any real host's, and low enough to refuse before memory runs out. */
 enum {
@@ -40,6 +41,7 @@ static struct error *set_up(struct analysis *analysis, const struct input *input
 	facts = analysis->facts = recording_facts(analysis->recording);
 	TRY(symbols_open(&facts->machine, input->path, &input->symbols, &analysis->symbols));
 
+	TRY(probe_check(facts, &options.probes, &analysis->warnings));
 	analysis->source = source_choose(facts, query->source);
 	if (query->source && !analysis->source)
 		return source_missing(facts, query->source);
@@ -155,6 +157,7 @@ static uint32_t complete_needs(const struct analysis *analysis)
 
 	if (!source)
 		return needs;
+	needs |= source->needs;
 	if ((needs & (NEED_CLASSES | NEED_LABELS) && !source->named) ||
 	    (needs & NEED_TYPES && !source->typed))
 		needs |= NEED_STACKS;

@@ -74,8 +74,7 @@ static bool overlaps(const gap_list *list, uint64_t from, uint64_t to)
 static bool stays_on_its_cpu(const struct interval *interval)
 {
 	return interval->who.context != CONTEXT_TASK || interval->who.task->tid == 0 ||
-	       (lock_types[interval->type].spins && !interval->lock->name &&
-		!interval->lock->space);
+	       (lock_types[interval->type].spins && !interval->lock->name && !interval->lock->user);
 }
 
 bool gaps_search(const struct gaps *gaps, const struct interval *interval, uint64_t until)

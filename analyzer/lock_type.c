@@ -18,6 +18,14 @@ const struct lock_type_info lock_types[LOCK_TYPES] = {
 	[TYPE_PERCPU_SEM_READ] = { "pcpu-sem:R", "pcpu-sem", .shared = true },
 	[TYPE_PERCPU_SEM_WRITE] = { "pcpu-sem:W", "pcpu-sem" },
 	[TYPE_MUTEX] = { "mutex", "mutex" },
+	[TYPE_PI_MUTEX] = { "pi-mutex", "mutex" },
+	[TYPE_CUSTOM_READ] = { "custom:R", "custom", .shared = true },
+	[TYPE_CUSTOM_WRITE] = { "custom:W", "custom" },
+	[TYPE_FUTEX] = { "futex", "futex" },
+	[TYPE_FUTEX_SET] = { "futex-set", "futex-set" },
+	[TYPE_CONDVAR] = { "condvar", "condvar", .idle = true },
+	[TYPE_BARRIER] = { "barrier", "barrier", .idle = true },
+	[TYPE_JOIN] = { "join", "join", .idle = true },
 };
 
 enum lock_type lock_type_of_flags(uint32_t flags)

@@ -17,6 +17,16 @@ enum lock_type {
 	TYPE_PERCPU_SEM_READ,
 	TYPE_PERCPU_SEM_WRITE,
 	TYPE_MUTEX,
+	/* Only programs have the rest. They also have mutexes, rwlocks, spinlocks and semaphores.
+	 */
+	TYPE_PI_MUTEX,
+	TYPE_CUSTOM_READ, /* mapped with --probe */
+	TYPE_CUSTOM_WRITE,
+	TYPE_FUTEX,	/* nothing shows what the word is for */
+	TYPE_FUTEX_SET, /* futex_waitv() */
+	TYPE_CONDVAR,
+	TYPE_BARRIER,
+	TYPE_JOIN,
 	LOCK_TYPES,
 };
 
@@ -24,6 +34,7 @@ struct lock_type_info {
 	const char *name;   /* "rwsem:R"; NULL for the unknown type */
 	const char *family; /* "rwsem" */
 	bool shared, spins;
+	bool idle; /* waiting for it is no contention, and is shown only on request */
 };
 
 extern const struct lock_type_info lock_types[LOCK_TYPES];

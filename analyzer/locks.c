@@ -53,8 +53,8 @@ struct name_traits *locks_learn_name(struct locks *locks, uint32_t name)
 
 static struct data_name data_at(const struct locks *locks, const struct lock *lock)
 {
-	return lock->space ? symbols_user_data(locks->symbols, lock->space, lock->address)
-			   : symbols_kernel_data(locks->symbols, lock->address);
+	return lock->user ? symbols_user_data(locks->symbols, lock->space, lock->address)
+			  : symbols_kernel_data(locks->symbols, lock->address);
 }
 
 /* The class that every interval of the lock has, or 0. */

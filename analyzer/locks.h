@@ -18,10 +18,13 @@ struct lock {
 	uint64_t address;
 	uint32_t id;	/* from 1, in order of first appearance */
 	uint32_t name;	/* lockdep's, or 0 */
-	uint32_t space; /* where to look up a program's lock; 0 for the kernel's */
+	uint32_t space; /* where to look up a program's lock */
 	uint32_t class; /* once `looked_up`: the name or the symbol, or 0 */
 	bool looked_up;
+	bool user; /* it is a program's */
 	uint8_t filter_verdict;
+	bool is_custom;	       /* functions of --probe take it */
+	uint8_t futex_history; /* for futex_type.c */
 
 	/* The matchers' state. */
 	uint32_t waiter_count, entry_count;

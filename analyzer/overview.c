@@ -44,6 +44,7 @@ static void merge_quality(struct quality *into, const struct quality *from)
 	into->recorder_intervals = add_u64(into->recorder_intervals, from->recorder_intervals);
 	into->open_waits = add_u64(into->open_waits, from->open_waits);
 	into->annotations = add_u64(into->annotations, from->annotations);
+	into->idle_waits = add_u64(into->idle_waits, from->idle_waits);
 	into->truncated |= from->truncated;
 }
 

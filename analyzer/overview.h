@@ -30,6 +30,7 @@ struct quality {
 	uint64_t recorder_intervals; /* made by perf's switching events on and off */
 	uint64_t open_waits;
 	uint64_t annotations; /* acquisitions of lockdep maps that were left out */
+	uint64_t idle_waits;  /* on condition variables, barriers and joins, likewise */
 	bool truncated;
 };
 

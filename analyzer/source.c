@@ -4,7 +4,8 @@
 #include "analyzer/recipes.h"
 #include "base/units.h"
 
-const struct source *const sources[] = { &lockdep_source, &contention_source, NULL };
+const struct source *const sources[] = { &lockdep_source, &contention_source, &uprobe_source,
+					 &futex_source, NULL };
 
 struct error *source_find(const char *name, const struct source **source)
 {

@@ -19,6 +19,7 @@ struct source {
 	bool named;		     /* its events carry the locks' names */
 	bool typed;		     /* and their types */
 	bool user;		     /* its locks are a program's */
+	uint32_t needs;		     /* of its matcher, whatever the query */
 	/* Of CAN_WAITS, CAN_HOLDS, CAN_ALL_HOLDS, CAN_HOLDERS and CAN_SPIN. */
 	uint32_t (*abilities)(const struct recording_facts *facts);
 	const struct event_handler *handlers; /* ends with a NULL handler */
@@ -26,7 +27,7 @@ struct source {
 	void (*finish)(struct analysis *analysis);
 };
 
-extern const struct source lockdep_source, contention_source;
+extern const struct source lockdep_source, contention_source, uprobe_source, futex_source;
 
 /* In order of preference; ends with NULL. */
 extern const struct source *const sources[];

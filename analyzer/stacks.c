@@ -47,20 +47,46 @@ static const struct interned *unwound(struct stacks *stacks, struct words words,
 	return raw;
 }
 
+/* A return probe fires in the caller. This puts the function that has returned back on top. */
+static const struct interned *with_callee(struct stacks *stacks, struct words words,
+					  uint64_t callee)
+{
+	size_t first_user = words.kernel_count + 1;
+	uint64_t *frames = mem_alloc(words.count + 1, sizeof(*frames));
+
+	memcpy(frames, words.items, first_user * sizeof(*frames));
+	frames[first_user] = callee;
+	memcpy(frames + first_user + 1, words.items + first_user,
+	       (words.count - first_user) * sizeof(*frames));
+
+	const struct interned *raw =
+		intern(stacks->facts->stacks, frames, (words.count + 1) * sizeof(*frames));
+	free(frames);
+	return raw;
+}
+
+static bool is_probe(const struct event *event)
+{
+	return event->kind == EVENT_PROBE_ENTER || event->kind == EVENT_PROBE_RETURN;
+}
+
 static uint32_t find_caller(const struct stacks *stacks, const struct stack *stack,
-			    uint32_t kernel_count)
+			    uint32_t kernel_count, const struct event *event)
 {
 	uint32_t at = stacks->user_caller ? kernel_count : 0;
 	uint32_t end = stacks->user_caller ? stack->count : kernel_count;
 
 	if (stacks->options.has_skip)
 		at += stacks->options.skip;
+	else if (is_probe(event)) /* the probed function is the lock's own, wherever it lies */
+		at++;
 	while (!stacks->options.has_skip && at < end && stack->frames[at]->role != FRAME_CALLER)
 		at++;
 	return at < end ? at : stack->count;
 }
 
-static struct stack *build(struct stacks *stacks, struct words words, uint32_t space, uint64_t time)
+static struct stack *build(struct stacks *stacks, struct words words, uint32_t space,
+			   const struct event *event)
 {
 	struct stack *stack = ARENA_NEW(&stacks->arena, struct stack);
 	size_t first_user = words.kernel_count + 1;
@@ -68,17 +94,19 @@ static struct stack *build(struct stacks *stacks, struct words words, uint32_t s
 	stack->frames = arena_alloc(&stacks->arena, words.count, sizeof(*stack->frames));
 	for (size_t i = 0; i < words.kernel_count; i++)
 		stack->frames[stack->count++] =
-			symbols_kernel_frame(stacks->symbols, words.items[i], i > 0, time);
+			symbols_kernel_frame(stacks->symbols, words.items[i], i > 0, event->time);
 	for (size_t i = first_user; i < words.count; i++)
 		stack->frames[stack->count++] =
 			symbols_user_frame(stacks->symbols, space, words.items[i], i > first_user);
+	stack->whole_count = stack->count;
+	stack->first_user = (uint32_t)words.kernel_count;
 
 	while (stack->leaf < stack->count && stack->frames[stack->leaf]->role == FRAME_TRACING)
 		stack->leaf++;
 	if (stack->leaf < words.kernel_count)
 		stack->type = (uint8_t)lock_type_of_function(stack->frames[stack->leaf]->function);
 
-	stack->caller = find_caller(stacks, stack, (uint32_t)words.kernel_count);
+	stack->caller = find_caller(stacks, stack, (uint32_t)words.kernel_count, event);
 	if (stack->caller < stack->count) {
 		const struct frame *caller = stack->frames[stack->caller];
 
@@ -99,17 +127,23 @@ struct stack *stacks_resolve(struct stacks *stacks, const struct event *event)
 	if (words.kernel_count == words.count || !stacks->user_frames) {
 		words.count = words.kernel_count;
 		vec_extend(&stacks->kernel_only, (size_t)raw->id + 1);
-		return stacks->kernel_only.items[raw->id] = build(stacks, words, 0, event->time);
+		return stacks->kernel_only.items[raw->id] = build(stacks, words, 0, event);
 	}
 
 	uint32_t space = symbols_space(stacks->symbols, event->pid, event->time);
-	if (words.items[words.kernel_count] == STACK_USER_STATE)
+	bool has_state = words.items[words.kernel_count] == STACK_USER_STATE;
+	if (has_state)
 		raw = unwound(stacks, words, space);
+	if (event->kind == EVENT_PROBE_RETURN && event->address &&
+	    event->address < STACK_USER_STATE)
+		raw = with_callee(stacks, words_of(raw), event->address);
 
-	struct stack *stack = map_get(&stacks->in_space, raw->id, space);
+	uint64_t place = (uint64_t)space << 1 | is_probe(event);
+	struct stack *stack = map_get(&stacks->in_space, raw->id, place);
 	if (!stack) {
-		stack = build(stacks, words_of(raw), space, event->time);
-		map_put(&stacks->in_space, raw->id, space, stack);
+		stack = build(stacks, words_of(raw), space, event);
+		stack->unwound = has_state;
+		map_put(&stacks->in_space, raw->id, place, stack);
 	}
 	return stack;
 }

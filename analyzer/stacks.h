@@ -23,14 +23,17 @@ enum verdict {
 struct stack {
 	const struct frame **frames; /* leaf first */
 	uint32_t count;
+	uint32_t whole_count; /* before --max-stack */
+	uint32_t first_user;  /* or `whole_count` */
 	uint32_t leaf;	      /* the first frame behind the tracing glue, or `count` */
 	uint32_t caller;      /* or `count` */
 	uint32_t caller_name; /* this and the next are ids in the recording's names, or 0 */
 	uint32_t site_name;
 	uint8_t type; /* enum lock_type, going by the primitive at the leaf */
+	bool unwound; /* its user frames come from DWARF, and so none is missing */
 
 	/* Filled in by those who ask. */
-	uint8_t filter_verdict;
+	uint8_t filter_verdict, futex_type;
 	bool has_place;
 	uint32_t place_name, caller_path, leaf_path;
 	uint32_t classes[LOCK_TYPES];

@@ -78,6 +78,15 @@ APPLY_FUNCTION(set_source)
 	return source_find(text, &options->query.source);
 }
 
+APPLY_FUNCTION(add_probe)
+{
+	struct probe_spec spec;
+
+	TRY(probe_spec_parse(text, &options->arena, &spec));
+	vec_push(&options->recording.probes, spec);
+	return NULL;
+}
+
 static struct error *add_type(void *types, const char *name)
 {
 	return lock_type_parse(name, types);
@@ -244,6 +253,7 @@ const struct flag flags[] = {
 
 	{ "input", 'i', "FILE", FLAGS_INPUT, "a recording; - is standard input", push_text, AT(operands), NULL },
 	{ "formats-from", 0, "FILE", FLAGS_INPUT, "event formats for a cut-off recording", set_text, AT(recording.formats_from), NULL },
+	{ "probe", 0, "LOCK,UNLOCK", FLAGS_INPUT, "a program's own probed lock functions", add_probe, 0, NULL },
 	{ "kallsyms", 0, "FILE", FLAGS_INPUT, "kernel symbols; once, or once per input", push_text, AT(kallsyms), NULL },
 	{ "vmlinux", 0, "FILE", FLAGS_INPUT, "the kernel's ELF file; likewise", push_text, AT(vmlinux), NULL },
 	{ "modules", 0, "DIR", FLAGS_INPUT, "where the kernel's .ko files are", set_text, AT(symbols.modules_dir), NULL },

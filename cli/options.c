@@ -177,6 +177,7 @@ struct error *options_check(const struct options *options, const char *command, 
 void options_free(struct options *options)
 {
 	vec_free(&options->operands);
+	vec_free(&options->recording.probes);
 	vec_free(&options->kallsyms);
 	vec_free(&options->vmlinux);
 	vec_free(&options->gate.fail_on);

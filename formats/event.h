@@ -14,10 +14,14 @@ enum event_kind {
 	EVENT_CONTENTION_END,	 /* address, value: ret */
 	EVENT_CONTENDED_RELEASE, /* address */
 
-	EVENT_FUTEX_ENTER,  /* address, value: the operation, as futex(2) would take it */
-	EVENT_FUTEX_EXIT,   /* value: ret */
-	EVENT_PROBE_ENTER,  /* address: the lock argument */
-	EVENT_PROBE_RETURN, /* value: the return value, or 0 if it was not recorded */
+	/* address, value: the operation (futex.h), operand: the expected value, or how many to wake
+	 */
+	EVENT_FUTEX_ENTER,
+	EVENT_FUTEX_EXIT, /* value: ret */
+	/* The event's type says which function these two belong to (probes.h). */
+	EVENT_PROBE_ENTER, /* address: the lock argument, operand: the low half of the probe's place
+			    */
+	EVENT_PROBE_RETURN, /* address: the function, value: its result, or 0 if not recorded */
 
 	/* `tid` leaves the CPU; other_tid enters. value: 1 if `tid` stays runnable. */
 	EVENT_SCHED_SWITCH,
@@ -60,6 +64,7 @@ struct event {
 	union {
 		uint32_t name; /* in the recording's names */
 		uint32_t other_tid;
+		uint32_t operand;
 	};
 	int32_t value;
 	uint32_t cgroup; /* its path, in the recording's names, or 0 */

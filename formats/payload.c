@@ -1,5 +1,7 @@
 #include "formats/payload.h"
 
+#include "formats/futex.h"
+
 /* What a tracepoint means, and the names of the fields that fill struct event. */
 struct meaning {
 	const char *system, *event; /* globs */
@@ -9,9 +11,11 @@ struct meaning {
 		const char *tid, *comm;
 	} tasks[2];
 	const char *child;
+	enum futex_operation operation; /* of a system call that has only one */
 };
 
 #define LOCKDEP_FIELDS .address = "lockdep_addr", .name = "name"
+#define FUTEX_FIELDS .address = "uaddr", .value = "op", .other_tid = "val"
 
 /* The first row that matches counts. */
 static const struct meaning meanings[] = {
@@ -23,6 +27,19 @@ static const struct meaning meanings[] = {
 	  .value = "flags" },
 	{ "lock", "contention_end", EVENT_CONTENTION_END, .address = "lock_addr", .value = "ret" },
 	{ "lock", "contended_release", EVENT_CONTENDED_RELEASE, .address = "lock_addr" },
+
+	/* A 32-bit kernel traces futex_time64() as futex, and futex() as futex_time32. */
+	{ "syscalls", "sys_enter_futex", EVENT_FUTEX_ENTER, FUTEX_FIELDS },
+	{ "syscalls", "sys_enter_futex_time[36][24]", EVENT_FUTEX_ENTER, FUTEX_FIELDS },
+	{ "syscalls", "sys_enter_futex_wait", EVENT_FUTEX_ENTER, .address = "uaddr",
+	  .value = "flags", .other_tid = "val", .operation = OP_WAIT_BITSET },
+	{ "syscalls", "sys_enter_futex_wake", EVENT_FUTEX_ENTER, .address = "uaddr",
+	  .value = "flags", .other_tid = "nr", .operation = OP_WAKE_BITSET },
+	{ "syscalls", "sys_enter_futex_waitv", EVENT_FUTEX_ENTER, .address = "waiters",
+	  .operation = OP_WAIT_ANY },
+	{ "syscalls", "sys_exit_futex", EVENT_FUTEX_EXIT, .value = "ret" },
+	{ "syscalls", "sys_exit_futex_time[36][24]", EVENT_FUTEX_EXIT, .value = "ret" },
+	{ "syscalls", "sys_exit_futex_wa*", EVENT_FUTEX_EXIT, .value = "ret" },
 
 	{ "sched", "sched_switch", EVENT_SCHED_SWITCH, .value = "prev_state",
 	  .other_tid = "next_pid",
@@ -54,9 +71,14 @@ static const struct meaning *meaning_of(const struct tracepoint *tracepoint)
 	return &no_meaning;
 }
 
+static bool is_probe(const struct tracepoint *tracepoint)
+{
+	return strstr(tracepoint->fields, " __probe_");
+}
+
 bool payload_is_understood(const struct tracepoint *tracepoint)
 {
-	return meaning_of(tracepoint) != &no_meaning;
+	return meaning_of(tracepoint) != &no_meaning || is_probe(tracepoint);
 }
 
 /* Notes the first field that is missing, and how far those that are present reach. */
@@ -96,7 +118,9 @@ static void lay_out(const struct meaning *meaning, struct lookup *lookup,
 {
 	const struct fields *fields = &lookup->fields;
 
-	layout->kind = (uint8_t)meaning->kind;
+	*layout = (struct payload_layout){ .kind = (uint8_t)meaning->kind };
+	layout->value_set = meaning->operation;
+	layout->value_cleared = meaning->operation ? ~(uint32_t)OP_PRIVATE : 0;
 	layout->flags = number_of_size(lookup, "common_flags", 1);
 	layout->pid = number_of_size(lookup, "common_pid", 4);
 	layout->address = number(lookup, meaning->address);
@@ -110,15 +134,68 @@ static void lay_out(const struct meaning *meaning, struct lookup *lookup,
 		task->tid = optional(lookup, fields_number(fields, meaning->tasks[i].tid));
 		task->comm = optional(lookup, fields_array(fields, meaning->tasks[i].comm));
 	}
-	layout->least_size = lookup->end;
 }
 
-struct error *payload_describe(const struct tracepoint *tracepoint, struct payload_layout *layout)
+/* The first of the names that a probe has fetched; else the nth number, counting from 0. */
+static struct field fetched(const struct fields *fields, const char *const *names, size_t nth)
+{
+	for (; *names; names++)
+		if (fields_number(fields, *names).form)
+			return fields_number(fields, *names);
+	vec_each(named, &fields->all)
+		if (!text_starts_with(named->name, "common_") &&
+		    !text_starts_with(named->name, "__probe_") && named->field.form < FIELD_ARRAY &&
+		    !nth--)
+			return named->field;
+	return (struct field){ 0 };
+}
+
+static void lay_out_entry(const char *argument, struct lookup *lookup,
+			  struct payload_layout *layout)
+{
+	static const char *const usual[] = { "lock", "mutex", "rwlock", NULL };
+	const struct fields *fields = &lookup->fields;
+
+	layout->address = optional(
+		lookup, argument ? fields_number(fields, argument)
+				 : fetched(fields, usual, layout->probe.action == PROBE_CONDITION));
+	layout->other_tid = number(lookup, "__probe_ip");
+	layout->kind = layout->address.form ? EVENT_PROBE_ENTER : EVENT_OTHER;
+}
+
+static void lay_out_return(struct lookup *lookup, struct payload_layout *layout)
+{
+	static const char *const usual[] = { "ret", "retval", NULL };
+
+	layout->address = number(lookup, "__probe_func");
+	layout->value = optional(lookup, fetched(&lookup->fields, usual, 0));
+	layout->kind = EVENT_PROBE_RETURN;
+	if (!layout->value.form)
+		layout->probe.success = SUCCESS_UNKNOWN;
+}
+
+static void lay_out_probe(const char *name, const probe_spec_list *specs, struct lookup *lookup,
+			  struct payload_layout *layout)
+{
+	const char *argument;
+
+	layout->probe = probe_of_name(name, specs, &argument);
+	if (layout->probe.action && fields_number(&lookup->fields, "__probe_func").form)
+		lay_out_return(lookup, layout);
+	else if (layout->probe.action)
+		lay_out_entry(argument, lookup, layout);
+}
+
+struct error *payload_describe(const struct tracepoint *tracepoint, const probe_spec_list *probes,
+			       struct payload_layout *layout)
 {
 	struct lookup lookup = { 0 };
 	struct error *error = fields_parse(tracepoint, &lookup.fields);
 
 	lay_out(meaning_of(tracepoint), &lookup, layout);
+	if (layout->kind == EVENT_OTHER && is_probe(tracepoint))
+		lay_out_probe(tracepoint->name, probes, &lookup, layout);
+	layout->least_size = lookup.end;
 	fields_free(&lookup.fields);
 	if (!error && lookup.missing)
 		return error_new("the description of %s:%s has no usable field '%s'",

@@ -18,6 +18,8 @@ struct payload_layout {
 	size_t least_size; /* of a payload that has all the fields below */
 	struct field flags, pid;
 	struct field address, value, name, other_tid;
+	uint32_t value_cleared, value_set; /* bits, which turn a system call into an operation */
+	struct probe probe;
 
 	struct named_task tasks[2];
 	struct field child; /* a task that this event creates */
@@ -27,6 +29,7 @@ struct payload_layout {
 bool payload_is_understood(const struct tracepoint *tracepoint);
 /* Fails if the description lacks a field that its kind of event cannot do without. */
 MUST_CHECK struct error *payload_describe(const struct tracepoint *tracepoint,
+					  const probe_spec_list *probes,
 					  struct payload_layout *layout);
 /* The layout of an EVENT_OTHER from the same kernel. */
 struct payload_layout payload_common_part(const struct payload_layout *layout);
@@ -90,7 +93,9 @@ static ALWAYS_INLINE void payload_decode(const struct payload_layout *layout,
 	event->kind = layout->kind;
 	event->tid = payload_tid(layout, payload, swap);
 	event->context = (uint8_t)payload_context(layout, payload);
-	event->value = (int32_t)field_number(layout->value, payload, swap);
+	event->value =
+		(int32_t)((field_number(layout->value, payload, swap) & ~layout->value_cleared) |
+			  layout->value_set);
 	if (layout->address.form)
 		event->address = field_number(layout->address, payload, swap);
 	if (layout->name.form) {

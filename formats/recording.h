@@ -11,6 +11,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "formats/event.h"
+#include "formats/probes.h"
 
 struct recording;
 struct event_stream;
@@ -19,6 +20,7 @@ struct event_type {
 	const char *name;   /* "lock_acquire", "cpu-clock" */
 	const char *system; /* "lock"; NULL unless it is a tracepoint */
 	enum event_kind kind;
+	struct probe probe; /* with EVENT_OTHER, it lacks the lock's address */
 	uint64_t count;
 	/*
 	 * It was being recorded, even if it never fired. A trace.dat does not say; there this means
@@ -84,6 +86,7 @@ static inline void progress_report(const struct progress *progress, const char *
 
 struct recording_options {
 	const char *formats_from; /* a recording or a tracefs events folder, or NULL */
+	probe_spec_list probes;
 	unsigned jobs;
 	/* Keep what user frames need. Implied when the recording has futex or probe events. */
 	bool user_frames;

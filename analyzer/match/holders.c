@@ -165,7 +165,7 @@ void holders_before_wait(struct analysis *analysis, struct lock *lock, uint64_t 
 		return;
 	}
 	lock->ledger = ledger_create();
-	lock->settled_until = now;
+	lock->settled_until = max_u64(lock->settled_until, now);
 }
 
 void holders_charge(struct analysis *analysis, struct interval *wait, uint64_t now)

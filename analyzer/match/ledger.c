@@ -148,7 +148,8 @@ static uint64_t total_at(const struct account *account, uint64_t time)
 	}
 
 	const struct credit *credit = &account->credits.items[low];
-	return credit->total_before + window_clip(credit->time, 0, time);
+	/* A wait that was noticed late can start inside a reader's share. */
+	return min_u64(credit->total_before + window_clip(credit->time, 0, time), account->total);
 }
 
 void ledger_charges(const struct ledger *ledger, uint64_t start, bool waiter_is_shared,

@@ -18,6 +18,8 @@ void matching_destroy(struct analysis *analysis)
 	if (!matching)
 		return;
 	holders_free(analysis);
+	threads_free(&matching->threads);
+	user_locks_free(&matching->user_locks);
 	edges_free(&matching->edges);
 	entries_free(&matching->entries);
 	free(matching);
@@ -160,7 +162,7 @@ void matching_set_phase(struct analysis *analysis, struct entry *entry, bool spi
 	entry->phase_start = now;
 }
 
-static void stop_waiting(struct entry *entry)
+void matching_cancel_wait(struct entry *entry)
 {
 	struct interval *wait = &entry->interval;
 
@@ -182,7 +184,7 @@ void matching_end_wait(struct analysis *analysis, struct entry *entry, uint64_t 
 	if (analysis->needs & NEED_HOLDERS)
 		holders_charge(analysis, &entry->interval, now);
 	emit(analysis, entry, now, cpu);
-	stop_waiting(entry);
+	matching_cancel_wait(entry);
 }
 
 static COLD void tell_watchers(struct analysis *analysis, const struct entry *entry,
@@ -233,7 +235,7 @@ void matching_abandon(struct analysis *analysis, struct entry *entry, uint64_t n
 		deliver_untimed(analysis, entry);
 	}
 	if (waited)
-		stop_waiting(entry);
+		matching_cancel_wait(entry);
 	if (entry->watched)
 		tell_watchers(analysis, entry, false);
 	entries_remove(&analysis->matching->entries, entry);
@@ -241,6 +243,7 @@ void matching_abandon(struct analysis *analysis, struct entry *entry, uint64_t n
 
 void matching_forget_task(struct analysis *analysis, struct task *task, uint64_t now)
 {
+	threads_forget(&analysis->matching->threads, task);
 	for (struct actor *actor = task->actors; actor < task->actors + CONTEXT_UNKNOWN; actor++)
 		while (actor->newest)
 			matching_abandon(analysis, actor->newest, now);

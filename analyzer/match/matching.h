@@ -15,12 +15,18 @@
 #include "analyzer/match/edges.h"
 #include "analyzer/match/entries.h"
 #include "analyzer/match/holders.h"
+#include "analyzer/match/threads.h"
+#include "analyzer/match/user_locks.h"
 
 struct matching {
 	struct entries entries;
 	struct edges edges;
 	struct holders holders;
+	struct threads threads;
+	struct user_locks user_locks;
 	bool saw_mutex;
+	bool saw_short_stack;
+	uint64_t untold_waits; /* on futexes that may or may not be locks */
 };
 
 NEVER_NULL struct matching *matching_create(void);
@@ -75,6 +81,8 @@ void matching_set_phase(struct analysis *analysis, struct entry *entry, bool spi
 /* Leaves the entry pending, to be removed or to become a hold. */
 void matching_end_wait(struct analysis *analysis, struct entry *entry, uint64_t now, uint16_t cpu,
 		       enum outcome outcome);
+/* The same for a wait that turns out to be none. */
+void matching_cancel_wait(struct entry *entry);
 /* Removes the entry. */
 void matching_end_hold(struct analysis *analysis, struct entry *entry, uint64_t now, uint16_t cpu);
 /* Removes an entry whose end is known to be missing, and counts it. */

@@ -49,10 +49,19 @@ struct arc_ends {
 	uint64_t from, to;
 };
 
+/* A program's heap lock has a class for each caller, which would hide its cycles. */
+static uint64_t node_of(struct order *order, const struct interval *interval)
+{
+	uint32_t class = class_of(order, interval);
+
+	return interval->lock->user && !interval->lock->class ? INSTANCE | interval->lock->id
+							      : class;
+}
+
 static struct arc_ends ends_of(struct order *order, const struct graph *graph,
 			       const struct interval *held, const struct interval *wanted)
 {
-	struct arc_ends ends = { class_of(order, held), class_of(order, wanted) };
+	struct arc_ends ends = { node_of(order, held), node_of(order, wanted) };
 
 	if (graph->of_instances || ends.from == ends.to)
 		return (struct arc_ends){ INSTANCE | held->lock->id, INSTANCE | wanted->lock->id };

@@ -126,14 +126,15 @@ static void index_ids(struct attrs *attrs)
 	}
 }
 
-static struct error *describe_payload(struct attr *attr, const struct tracepoints *tracepoints)
+static struct error *describe_payload(struct attr *attr, const struct tracepoints *tracepoints,
+				      const probe_spec_list *probes)
 {
 	if (attr->type != ATTR_TRACEPOINT || attr->tracepoint)
 		return NULL;
 	attr->tracepoint = tracepoints_find(tracepoints, attr->config);
 	if (!attr->tracepoint)
 		return NULL;
-	TRY(payload_describe(attr->tracepoint, &attr->payload));
+	TRY(payload_describe(attr->tracepoint, probes, &attr->payload));
 	if (!(attr->sample_type & SAMPLE_RAW))
 		attr->payload = (struct payload_layout){ .kind = EVENT_OTHER };
 	return NULL;
@@ -179,7 +180,8 @@ static void find_usual_layout(struct attrs *attrs)
 			add_if_usual(usual, *attr, model);
 }
 
-struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints, bool swap)
+struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints,
+			    const probe_spec_list *probes, bool swap)
 {
 	attrs->sample_id_at = attrs->all.count > 1 ? attrs->all.items[0]->sample.id : 0;
 	vec_each(attr, &attrs->all) {
@@ -187,7 +189,7 @@ struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *trace
 		    (!attrs->sample_id_at || (*attr)->sample.id != attrs->sample_id_at))
 			return error_new("its events cannot be told apart: "
 					 "their samples have no id in a common place");
-		TRY(describe_payload(*attr, tracepoints));
+		TRY(describe_payload(*attr, tracepoints, probes));
 		(*attr)->quick = quick_layout_of(&(*attr)->payload, swap);
 	}
 	index_ids(attrs);

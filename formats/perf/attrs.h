@@ -57,7 +57,7 @@ struct attrs {
 MUST_CHECK struct error *attrs_add(struct attrs *attrs, struct cursor attr, struct cursor ids);
 /* Call it once there is an attr, and again after adding more, before any record is read. */
 MUST_CHECK struct error *attrs_prepare(struct attrs *attrs, const struct tracepoints *tracepoints,
-				       bool swap);
+				       const probe_spec_list *probes, bool swap);
 void attrs_free(struct attrs *attrs);
 
 static inline bool attr_has_flag(const struct attr *attr, enum attr_flag flag)

@@ -22,8 +22,9 @@ static struct error *prepare(struct perf *perf)
 {
 	struct recording *recording = perf->recording;
 
-	TRY(error_wrap(attrs_prepare(&perf->attrs, &recording->tracepoints, perf->swap), "%s",
-		       recording->source.path));
+	TRY(error_wrap(attrs_prepare(&perf->attrs, &recording->tracepoints,
+				     &recording->options.probes, perf->swap),
+		       "%s", recording->source.path));
 	perf->user_frames = recording->options.user_frames;
 	vec_each(attr, &perf->attrs.all)
 		if ((*attr)->payload.kind >= EVENT_FUTEX_ENTER &&

@@ -108,7 +108,9 @@ static struct event_type *type_for(struct recording *recording, struct map *by_n
 				   const struct attr *attr)
 {
 	struct recording_facts *facts = &recording->facts;
-	struct event_type type = { .kind = attr->payload.kind, .enabled = true };
+	struct event_type type = { .kind = attr->payload.kind,
+				   .probe = attr->payload.probe,
+				   .enabled = true };
 
 	name_type(&recording->arena, attr, &type);
 	type.timer_driven = attr->type == ATTR_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;

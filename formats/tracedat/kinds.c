@@ -31,7 +31,7 @@ static struct error *describe(struct tracedat *file, const struct tracepoint *tr
 		return describe_stack(tracepoint, kind);
 	}
 	if (payload_is_understood(tracepoint))
-		TRY(payload_describe(tracepoint, &kind->payload));
+		TRY(payload_describe(tracepoint, &file->recording->options.probes, &kind->payload));
 	kind->role = AN_EVENT;
 	kind->quick = quick_layout_of(&kind->payload, file->swap);
 	kind->names_tasks = kind->payload.tasks[0].comm.form || kind->payload.child.form;
@@ -39,6 +39,7 @@ static struct error *describe(struct tracedat *file, const struct tracepoint *tr
 	vec_push(&facts->types, { .name = tracepoint->name,
 				  .system = tracepoint->system,
 				  .kind = kind->payload.kind,
+				  .probe = kind->payload.probe,
 				  .enabled = !text_equal(tracepoint->system, "ftrace") });
 	return NULL;
 }
@@ -53,7 +54,7 @@ static struct error *describe_all(struct tracedat *file)
 		return error_hint(error_new("has no descriptions of tracepoints"),
 				  "Add --formats-from FILE, where FILE is another recording of "
 				  "these events from the same boot.");
-	TRY(payload_describe(tracepoints->all.items[0], &first));
+	TRY(payload_describe(tracepoints->all.items[0], &file->recording->options.probes, &first));
 	file->undescribed.payload = payload_common_part(&first);
 	vec_each(tracepoint, &tracepoints->all) {
 		vec_extend(&file->kinds, (size_t)(*tracepoint)->id + 1);

@@ -119,6 +119,7 @@ struct value quality_value(struct arena *arena, const struct overview *overview)
 	value_set(arena, &object, "discarded_wait_ns", value_uint(quality->discarded_wait_ns));
 	value_set(arena, &object, "recorder_intervals", value_uint(quality->recorder_intervals));
 	value_set(arena, &object, "annotations", value_uint(quality->annotations));
+	value_set(arena, &object, "idle_waits", value_uint(quality->idle_waits));
 	value_set(arena, &object, "open_waits", value_uint(quality->open_waits));
 	value_set(arena, &object, "truncated", value_bool(quality->truncated));
 	value_set(arena, &object, "warnings", warnings);
@@ -137,6 +138,7 @@ static void add_left_out(struct document *document, const struct quality *qualit
 		{ quality->bad_records, "malformed record", "" },
 		{ quality->recorder_intervals, "interval", " made by perf's own start and stop" },
 		{ quality->annotations, "lockdep annotation", " (--annotations)" },
+		{ quality->idle_waits, "idle wait", " (-Y condvar,barrier,join)" },
 	};
 	text_buffer line = { 0 };
 

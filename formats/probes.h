@@ -1,0 +1,61 @@
+/*
+ * Which uprobes lie on lock functions. They are told by their names, as `perf probe` gives them:
+ * those of the pthread functions, and those that --probe maps.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+enum probe_action {
+	PROBE_NONE,
+	PROBE_LOCK,
+	PROBE_TRY, /* a lock function that never waits */
+	PROBE_UNLOCK,
+	PROBE_CONDITION, /* it gives up a mutex, sleeps, and takes the mutex again */
+};
+
+enum probe_family {
+	FAMILY_MUTEX,
+	FAMILY_RWLOCK,
+	FAMILY_SPINLOCK,
+	FAMILY_CUSTOM,
+};
+
+/* How a function's result says that it got the lock. */
+enum probe_success {
+	SUCCESS_UNKNOWN, /* it returns nothing, or that was not recorded */
+	SUCCESS_ERRNO,
+	SUCCESS_NONZERO,
+	SUCCESS_EQUAL,
+};
+
+/* A zeroed one is on no lock function. */
+struct probe {
+	uint8_t action;	 /* enum probe_action */
+	uint8_t family;	 /* enum probe_family */
+	uint8_t success; /* enum probe_success */
+	bool shared;
+	int32_t result;	   /* for SUCCESS_EQUAL */
+	uint32_t function; /* from 1; the same on its entry and on its return */
+};
+
+/* A program's own pair of functions. */
+struct probe_spec {
+	const char *lock, *unlock;
+	const char *argument; /* the field with the lock's address, or NULL for the usual one */
+	struct probe probe;   /* of the lock function */
+};
+
+typedef VEC(struct probe_spec) probe_spec_list;
+
+/* "LOCK,UNLOCK[,arg=FIELD][,shared][,try][,ok=N]". The strings go into the arena. */
+MUST_CHECK struct error *probe_spec_parse(const char *text, struct arena *arena,
+					  struct probe_spec *spec);
+
+/* Whether an event's name is that of a probe on this function, at its entry or its return. */
+bool probe_is_on(const char *function, const char *event);
+
+/* What an event's name says. `*argument` becomes the field that a spec names, or NULL. */
+struct probe probe_of_name(const char *event, const probe_spec_list *specs, const char **argument);
