@@ -75,7 +75,7 @@ struct error *tabulate_input(struct session *session, size_t index, unsigned job
 	TRY(analysis_open(&input, &session->options.query, &analysis));
 
 	struct error *error = tabulate_recording(session, analysis, plan, context, out);
-	if (session->print.format == FORMAT_HTML && session->options.operands.count == 1)
+	if (session_reads_again(session))
 		session->kept = analysis;
 	else
 		analysis_close(analysis);

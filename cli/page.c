@@ -28,18 +28,10 @@ static const char *const facet_names[FACETS] = { [FACET_CALLERS] = "callers",
 						 [FACET_INSTANCES] = "instances",
 						 [FACET_THREADS] = "threads" };
 
-uint32_t page_needs(const struct session *session)
-{
-	return session->print.format == FORMAT_HTML ? NEED_WAIT_HISTOGRAM | NEED_HOLD_HISTOGRAM : 0;
-}
-
 /* Whether the recording can fill a part. If not, the page will say what to record. */
 static bool can_fill(struct page *page, const char *part, uint32_t present, uint32_t wanted)
 {
-	if (wanted & ~present)
-		value_set(page->arena, &page->absent, part,
-			  chart_missing(page->arena, present, wanted));
-	return !(wanted & ~present);
+	return chart_can_fill(page->arena, &page->absent, part, present, wanted);
 }
 
 static void add_table(struct page *page)
@@ -120,13 +112,15 @@ static void add_flames(struct page *page, uint32_t can, struct profile *const *p
 	struct value flames = VALUE_EMPTY_OBJECT;
 
 	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++) {
-		const struct profile_entry *entries = NULL;
-		size_t count = profiles[kind] ? profile_finish(profiles[kind], &entries) : 0;
+		const char *name = profile_kind_name(kind);
+		const struct profile_entry *entries;
 
-		value_set(page->arena, &flames, profile_kind_name(kind),
-			  profiles[kind]
-				  ? flame_value(page->arena, entries, count, FLAME_BYTES)
-				  : chart_missing(page->arena, can, profile_abilities(kind)));
+		if (!chart_can_fill(page->arena, &flames, name, can, profile_abilities(kind)))
+			continue;
+
+		size_t count = profile_finish(profiles[kind], &entries);
+		value_set(page->arena, &flames, name,
+			  flame_value(page->arena, entries, count, FLAME_BYTES));
 	}
 	value_set(page->arena, &page->charts, "flames", flames);
 }
@@ -135,17 +129,18 @@ static struct error *look_closer(struct page *page, struct analysis *analysis)
 {
 	bool by_time = key_list_traits(&page->rowset->keys) & KEY_TIME;
 	struct profile *profiles[PROFILE_KINDS] = { 0 };
+	uint32_t can = analysis->abilities;
 
 	TRY(analysis_rewind(analysis, analysis->query));
 	for (enum profile_kind kind = 0; kind < PROFILE_KINDS; kind++)
-		if (!(profile_abilities(kind) & ~analysis->abilities))
+		if (!(profile_abilities(kind) & ~can))
 			profiles[kind] = profile_attach(analysis, kind);
 
 	struct portraits *portraits = portraits_attach(
 		analysis, page->rowset, by_time ? 0 : min_u64(page->row_count, MOST_PORTRAITS));
 	TRY(analysis_run(analysis));
 	add_portraits(page, portraits);
-	add_flames(page, analysis->abilities, profiles);
+	add_flames(page, can, profiles);
 	return NULL;
 }
 

@@ -7,9 +7,6 @@ enum {
 	PAGE_USUAL_ROWS = 1000
 };
 
-/* Both histograms of each row, if the session makes a page. */
-uint32_t page_needs(const struct session *session);
-
 /*
  * Sets the document's charts, for the first `row_count` rows as they are sorted now. If the
  * session has kept its analysis, it reads the recording twice more: once for these rows and

@@ -137,7 +137,7 @@ struct input session_input(struct session *session, size_t index)
 
 	input.symbols.kallsyms = file_for(&options->kallsyms, index);
 	input.symbols.vmlinux = file_for(&options->vmlinux, index);
-	input.recording.user_frames |= options->verbose || session->print.format == FORMAT_HTML ||
+	input.recording.user_frames |= options->verbose || session_reads_again(session) ||
 				       key_list_needs(&options->keys) & NEED_USER_FRAMES;
 	return input;
 }

@@ -34,6 +34,12 @@ static inline bool session_is_for_people(const struct session *session)
 	return session->print.format != FORMAT_JSON && session->print.format != FORMAT_CSV;
 }
 
+/* A page of one recording takes further passes over it, with whole stacks. */
+static inline bool session_reads_again(const struct session *session)
+{
+	return session->print.format == FORMAT_HTML && session->options.operands.count == 1;
+}
+
 /* How many of `all` rows to print: -E, else `usual` for people and all for programs. */
 size_t session_row_count(const struct session *session, size_t all, size_t usual);
 /* --of: waits, unless only holds are known. Fails if the file cannot tell their times. */

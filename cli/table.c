@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/next_steps.h"
 #include "cli/page.h"
+#include "report/compose/charts.h"
 #include "report/compose/layout.h"
 #include "report/compose/preamble.h"
 #include "report/compose/totals.h"
@@ -70,7 +71,7 @@ static struct error *plan(const struct session *session, const void *preset,
 	for (size_t i = 0; i < order.count; i++)
 		TRY(check_sort_key(order.items[i], input, can));
 	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can) |
-		      page_needs(session);
+		      charts_needs(&session->print);
 	spec->details = session->options.verbose;
 	return NULL;
 }

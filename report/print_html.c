@@ -230,14 +230,13 @@ static bool add_json_if_it_fits(struct printer *printer, const char *prefix, str
 	return false;
 }
 
-static void add_fact(struct printer *printer, const char *key, size_t limit)
+/* Unknown if it is neither in the document's head nor in its tail. */
+static struct value fact(const struct document *document, const char *key)
 {
-	const struct value *fact = value_find(&printer->document->head, key);
-	char *prefix = mem_printf(",\"%s\":", key);
+	const struct value *found = value_find(&document->head, key);
 
-	if (fact || (fact = value_find(&printer->document->tail, key)))
-		add_json_if_it_fits(printer, prefix, *fact, limit);
-	free(prefix);
+	found = found ? found : value_find(&document->tail, key);
+	return found ? *found : VALUE_UNKNOWN;
 }
 
 /* The last rows lose their charts if there is no room for all; the page says so. */
@@ -245,12 +244,16 @@ static void add_data(struct printer *printer)
 {
 	const struct document *document = printer->document;
 	size_t limit = printer->out.count + DATA_BYTES;
+	struct value gate = fact(document, "gate");
+	const struct value *ruling = value_find(&gate, "verdict");
 
 	text_add(&printer->out, "<script id=\"data\" type=\"application/json\">");
 	text_add(&printer->out, "{\"version\":\"" VERSION "\"");
-	add_fact(printer, "command", limit);
+	add_json_if_it_fits(printer, ",\"command\":", fact(document, "command"), limit);
+	if (ruling)
+		add_json_if_it_fits(printer, ",\"ruling\":", *ruling, limit);
+	add_json_if_it_fits(printer, ",\"quality\":", fact(document, "quality"), limit);
 	add_json_if_it_fits(printer, ",\"charts\":", document->charts, limit);
-	add_fact(printer, "quality", limit);
 	text_add(&printer->out, ",\"rows\":[");
 	for (uint32_t i = 0; i < document->row_charts.count; i++)
 		if (!add_json_if_it_fits(printer, i ? ",\n" : "",

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/diff_options.h"
 #include "cli/gate.h"
+#include "report/compose/charts.h"
 
 enum {
 	USUAL_ROWS = 10 /* of each measure */
@@ -169,6 +170,7 @@ static void print(struct diff *diff)
 static struct error *run_diff(struct diff *diff)
 {
 	TRY(diff_options_read(diff->session, &diff->options));
+	diff->needs = charts_needs(&diff->session->print);
 	diff->wanted = diff->options.comparison.measures;
 	if (!diff->wanted.count)
 		diff->wanted = measure_list_of("wait_total,contended,hold_total");

@@ -4,6 +4,7 @@
 #include "report/compose/changes.h"
 #include "report/compose/layout.h"
 #include "report/compose/totals.h"
+#include "report/compose/verdicts.h"
 
 /* The columns after those of the keys. People get amounts as text, since their units differ. */
 enum {
@@ -134,6 +135,7 @@ struct value change_totals_value(struct arena *arena, const struct comparison *c
 
 struct change_table {
 	const struct comparison *comparison;
+	const struct print_options *options;
 	struct layout layout;
 	struct printer *printer;
 };
@@ -172,6 +174,7 @@ static void print_change(struct change_table *table, const struct measure *measu
 		if (has_column(table->comparison, i))
 			cells[count++] = own[i];
 	printer_row(table->printer, cells);
+	chart_change(table->layout.document, table->options, table->comparison, measure, change);
 	arena_free(&arena);
 }
 
@@ -179,6 +182,7 @@ void print_changes(FILE *stream, const struct print_options *options, struct doc
 		   const struct comparison *comparison, size_t most)
 {
 	struct change_table table = { .comparison = comparison,
+				      .options = options,
 				      .layout = { document, &comparison->sides[BEFORE].sum } };
 	size_t shown = 0, all = 0;
 

@@ -8,6 +8,11 @@ enum {
 	MOST_LANES = 12
 };
 
+uint32_t charts_needs(const struct print_options *options)
+{
+	return options->format == FORMAT_HTML ? NEED_WAIT_HISTOGRAM | NEED_HOLD_HISTOGRAM : 0;
+}
+
 static struct value list_of(struct arena *arena, const struct value *items, size_t count)
 {
 	struct value list = VALUE_EMPTY_LIST;
@@ -41,15 +46,19 @@ struct value chart_absent(struct arena *arena, const char *reason, const char *r
 	return object;
 }
 
-struct value chart_missing(struct arena *arena, uint32_t present, uint32_t wanted)
+bool chart_can_fill(struct arena *arena, struct value *object, const char *part, uint32_t present,
+		    uint32_t wanted)
 {
-	const struct ability_info *info = ability_infos;
+	for (const struct ability_info *info = ability_infos; info->what; info++) {
+		if (!(wanted & ~present & info->ability))
+			continue;
 
-	while (info[1].what && !(wanted & ~present & info->ability))
-		info++;
-	return chart_absent(
-		arena, arena_printf(arena, "This needs %s, which the recording lacks.", info->what),
-		info->remedy);
+		const char *reason = arena_printf(
+			arena, "This needs %s, which the recording lacks.", info->what);
+		value_set(arena, object, part, chart_absent(arena, reason, info->remedy));
+		return false;
+	}
+	return true;
 }
 
 static struct value histogram_value(struct arena *arena, const struct series *series)
@@ -158,8 +167,7 @@ struct value chart_wait(struct arena *arena, struct analysis *analysis,
 	uint32_t depth = stack.count;
 
 	stack.count = (uint32_t)min_u64(depth, MOST_FRAMES);
-	locks_describe(&analysis->locks, wait->lock, locks_class(&analysis->locks, wait), arena,
-		       lock);
+	locks_describe(&analysis->locks, wait->lock, 0, arena, lock);
 	value_set(arena, &object, "start", elapsed_value(analysis, wait->start));
 	value_set(arena, &object, "ns", value_uint(interval_length(wait)));
 	value_set(arena, &object, "open", value_bool(wait->outcome == OUTCOME_OPEN));

@@ -6,9 +6,14 @@
 
 #include "analyzer/views/portraits.h"
 #include "analyzer/views/scenes.h"
+#include "report/printer.h"
 
-/* Stands for a part that needs abilities which are not there: it says what to record. */
-struct value chart_missing(struct arena *arena, uint32_t present, uint32_t wanted);
+/* Both histograms of each row, if the format is HTML. */
+uint32_t charts_needs(const struct print_options *options);
+
+/* Whether no ability is lacking. If one is, the part is set in the object, to what to record. */
+bool chart_can_fill(struct arena *arena, struct value *object, const char *part, uint32_t present,
+		    uint32_t wanted);
 /* Stands for a part that is not there for another reason. */
 struct value chart_absent(struct arena *arena, const char *reason, const char *remedy);
 

@@ -45,7 +45,7 @@ function distributionPanel(kind, row, charts) {
 	if (!histogram) return absent && panel(title, missing(absent));
 	return panel(
 		title,
-		histogram.counts.length > 0 && note(histogramFigures(histogram)),
+		note(counted(histogramCount(histogram), kind), histogramFigures(histogram)),
 		histogramChart([{ histogram, label: `${kind}s`, look: kind }], title),
 	);
 }

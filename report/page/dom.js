@@ -110,6 +110,17 @@ function legend(entries) {
 }
 
 /**
+ * A tick is left out where its text would be cut off.
+ * @param {HTMLElement} axis
+ * @param {number} fraction
+ * @param {string} text
+ */
+function addTick(axis, fraction, text) {
+	if (fraction < 0 || fraction > 0.92) return;
+	axis.append(make("span", { style: `left:${percent(fraction)}` }, text));
+}
+
+/**
  * Round moments along a span of time.
  * @param {number} start
  * @param {number} length
@@ -118,11 +129,8 @@ function timeAxis(start, length) {
 	const power = 10 ** Math.floor(Math.log10(Math.max(length / 6, 1)));
 	const step = power * ([1, 2, 5].find((digit) => length / (digit * power) <= 6) ?? 10);
 	const axis = box("axis");
-	for (let time = Math.ceil(start / step) * step; time < start + length; time += step) {
-		const tick = make("span", {}, formatMoment(time, step));
-		tick.style.left = percent((time - start) / length);
-		axis.append(tick);
-	}
+	for (let time = Math.ceil(start / step) * step; time < start + length; time += step)
+		addTick(axis, (time - start) / length, formatMoment(time, step));
 	return axis;
 }
 

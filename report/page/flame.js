@@ -115,7 +115,7 @@ class Flame {
 		const node = path[path.length - 1];
 		const [name, ns, count] = node;
 		const text = name ?? "(stacks too thin to keep)";
-		const frame = place(make("button", { class: frameLook(node) }, text), left, width);
+		const frame = place(make("button", { class: frameLook(node), "aria-label": text }, width > 0.02 && text), left, width);
 		frame.style.top = `${(path.length - 1) * FRAME_HEIGHT}px`;
 		frame.classList.toggle("found", path.length > 1 && frameMatches(node, this.query));
 		frame.addEventListener("click", () => this.zoom(path));

@@ -25,11 +25,13 @@ function histogramCount(histogram) {
 	return histogram.counts.reduce((sum, count) => sum + count, 0);
 }
 
-/** @param {Histogram} histogram */
-function histogramFigures(histogram) {
-	const { p50, p99, max } = histogram;
-	if (!histogram.counts.length) return "none";
-	return `median ${formatTime(p50)} · p99 ${formatTime(p99)} · longest ${formatTime(max)}`;
+/**
+ * To follow a count; empty if that is 0.
+ * @param {Histogram} histogram
+ */
+function histogramFigures({ counts, p50, p99, max }) {
+	if (!counts.length) return "";
+	return ` · median ${formatTime(p50)} · p99 ${formatTime(p99)} · longest ${formatTime(max)}`;
 }
 
 /**
@@ -53,24 +55,35 @@ function histogramColumn(all, bucket, tallest) {
 }
 
 /**
+ * Powers of ten, with their doubles and fivefolds where there is room.
+ * @param {number} first
+ * @param {number} end
+ */
+function logarithmicAxis(first, end) {
+	const axis = box("axis");
+	const digits = end - first <= 7 ? [1, 2, 5] : [1];
+	for (let power = 1; power < 2 ** end; power *= end - first > 22 ? 1000 : 10)
+		for (const digit of digits)
+			addTick(axis, (Math.log2(digit * power) - first) / (end - first), formatMoment(digit * power, power));
+	return axis;
+}
+
+/**
  * @param {Series[]} all
  * @param {string} label
+ * @param {number} [limit] A budget to mark, in nanoseconds.
  */
-function histogramChart(all, label) {
+function histogramChart(all, label, limit) {
 	const filled = all.map((series) => series.histogram).filter(({ counts }) => counts.length);
-	if (!filled.length) return note("There were none.");
-	const first = Math.max(-1, Math.min(...filled.map(firstBucket)) - 1);
-	const end = Math.max(...filled.map((each) => firstBucket(each) + each.counts.length)) + 1;
+	if (!filled.length) return null;
+	const buckets = filled.flatMap((each) => [firstBucket(each), firstBucket(each) + each.counts.length - 1]);
+	if (limit) buckets.push(Math.floor(Math.log2(limit)));
+	const first = Math.max(-1, Math.min(...buckets) - 1);
+	const end = Math.max(...buckets) + 2;
 	const tallest = Math.max(...filled.map((each) => Math.max(...each.counts) / histogramCount(each)));
-	const every = Math.ceil((end - first) / 5);
 	const columns = box("columns");
-	const axis = box("axis");
 
-	for (let bucket = first; bucket < end; bucket++) {
-		columns.append(histogramColumn(all, bucket, tallest));
-		if ((bucket - first - 1) % every) continue;
-		const tick = axis.appendChild(make("span", {}, formatTime(bucketStart(bucket))));
-		tick.style.left = percent((bucket - first) / (end - first));
-	}
-	return box("histogram", navigable(columns, label), axis);
+	for (let bucket = first; bucket < end; bucket++) columns.append(histogramColumn(all, bucket, tallest));
+	if (limit) columns.append(place(box("limit", make("span", {}, "budget")), (Math.log2(limit) - first) / (end - first), 0));
+	return box("histogram", navigable(columns, label), logarithmicAxis(first, end));
 }

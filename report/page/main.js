@@ -1,5 +1,17 @@
 // Puts the page together.
 
+/** @type {Record<string, string>} */
+const TABLE_TITLES = {
+	blame: "Chains",
+	check: "Verdicts",
+	diff: "Changes",
+	hist: "Histograms",
+	info: "Contents",
+	intervals: "Intervals",
+	order: "Conflicting orders",
+	samples: "Samples",
+};
+
 function addThemeSwitch() {
 	const button = make("button", { id: "theme" });
 	let isDark = matchMedia("(prefers-color-scheme: dark)").matches;
@@ -22,20 +34,20 @@ function addNavigation() {
 }
 
 /**
- * @param {PageData} data
+ * @param {RowCharts[]} rowCharts
  * @param {Charts} charts
  * @param {Table | null} table
  */
-function addLockCharts(data, charts, table) {
+function addLockCharts(rowCharts, charts, table) {
 	const rows = table?.rows ?? [];
-	const named = rows.slice(0, data.rows.length).map((row, index) => ({
+	const named = rows.slice(0, rowCharts.length).map((row, index) => ({
 		name: rowName(row.element, table?.titles ?? []),
-		waiting: data.rows[index]?.waiting,
+		waiting: rowCharts[index].waiting,
 	}));
 	const noRoom = { missing: "The page had no room for this row's charts.", remedy: ["Select it with -L."] };
 
 	rows.forEach((row, index) => {
-		const own = data.rows[index];
+		const own = rowCharts[index];
 		table?.makeOpenable(row, () => (own ? rowDetails(own, charts) : box("panels", missing(noRoom))));
 	});
 	document.getElementById("totals")?.remove();
@@ -57,8 +69,10 @@ function main() {
 	const commands = document.getElementById("commands");
 
 	if (data.quality) document.querySelector("header")?.after(qualityCard(data.quality));
-	entitle(section, data.charts ? "Locks" : `lockscope ${data.command ?? ""}`, search);
-	if (data.charts) addLockCharts(data, data.charts, table);
+	entitle(section, data.charts ? "Locks" : (TABLE_TITLES[data.command ?? ""] ?? "Rows"), search);
+	if (data.charts) addLockCharts(/** @type {RowCharts[]} */ (data.rows), data.charts, table);
+	else if (table && data.rows.length) addVerdicts(/** @type {Verdict[]} */ (data.rows), table);
+	if (data.ruling) document.querySelector("header")?.after(gateBanner(data.ruling));
 	addNavigation();
 	addThemeSwitch();
 	commands?.before(make("h2", { class: "next" }, "Try next"));

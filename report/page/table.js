@@ -27,6 +27,16 @@ function rowName(row, titles) {
 }
 
 /**
+ * NaN if it is unknown. A column that mixes units, as in a diff, has only text.
+ * @param {HTMLTableCellElement} cell
+ */
+function cellNumber(cell) {
+	if (cell.dataset.n) return Number(cell.dataset.n);
+	const [amount, unit] = (cell.textContent ?? "").replace(/[,%]|^[<>=] ?=? ?/g, "").split(" ");
+	return parseFloat(amount) * ({ us: 1e3, ms: 1e6, s: 1e9 }[unit] ?? 1);
+}
+
+/**
  * What is unknown comes last, in either direction.
  * @param {HTMLTableCellElement} a
  * @param {HTMLTableCellElement} b
@@ -35,8 +45,8 @@ function rowName(row, titles) {
 function compareCells(a, b, direction) {
 	if (!a.classList.contains("number"))
 		return direction * (a.textContent ?? "").localeCompare(b.textContent ?? "", "en");
-	if (a.dataset.n && b.dataset.n) return direction * (Number(a.dataset.n) - Number(b.dataset.n));
-	return Number(!a.dataset.n) - Number(!b.dataset.n);
+	const [first, second] = [cellNumber(a), cellNumber(b)];
+	return direction * (first - second) || Number(isNaN(first)) - Number(isNaN(second));
 }
 
 class Table {

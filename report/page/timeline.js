@@ -108,7 +108,7 @@ function waitBrowser(waits, charts) {
 			"button",
 			{},
 			make("b", {}, waitLength(wait)),
-			make("span", {}, wait.lock),
+			make("span", {}, `${wait.lock} #${wait.lock_id}`),
 			make("small", {}, formatThread(wait.waiter)),
 		),
 	);

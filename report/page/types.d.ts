@@ -3,11 +3,13 @@
 
 interface PageData {
 	version: string;
-	command?: string;
-	quality?: Quality;
+	command: string | null;
+	/** Of a gate. */
+	ruling?: string;
+	quality?: Quality | null;
 	charts?: Charts | null;
-	/** What the first rows of the table open to. */
-	rows: (RowCharts | null)[];
+	/** What the first rows of the table open to: with `charts` the former, else the latter. */
+	rows: RowCharts[] | Verdict[];
 }
 
 interface Quality {
@@ -45,6 +47,24 @@ interface RowCharts {
 	threads?: Facet;
 	waiting?: number[];
 	worst?: Wait[];
+}
+
+/** A row of `diff` or `check`. */
+interface Verdict {
+	name: string;
+	measure: string;
+	/** Which times its measure comes of. */
+	of: "wait" | "hold";
+	verdict: string;
+	fails: boolean;
+	is_total: boolean;
+	/** What is judged comes last, after what it is compared with. */
+	sides: { label: string; amount: string; wait?: Histogram; hold?: Histogram }[];
+	absent: { wait?: Missing; hold?: Missing };
+	change_pct?: number | null;
+	limit?: string;
+	/** If the limit is on single waits or holds. */
+	limit_ns?: number;
 }
 
 /** Each bucket is twice as wide as the one before; the one from 0 ends at 1. */
