@@ -108,6 +108,25 @@ class Names(ProgramCase):
         self.assertEqual(self.frames("--symfs", "root"), [[[f"app+{address - start + offset:#x}"]]])
 
 
+class UserLocks(ProgramCase):
+    def row(self, lock, fields):
+        events = [*self.maps(), b.futex_enter(1, lock, user_stack=self.stack()), b.futex_exit(2)]
+        (row,) = self.rows(self.write("run.data", b.perf_data(events)), "--symfs", self.built,
+                           "--by", "lock,caller,line", fields=fields)
+        return row
+
+    def test_the_caller_and_its_line_lie_outside_the_runtime(self):
+        self.assertEqual(self.row(BASE + 0x200000, "caller line origin"),
+                         ("cache::insert", self.place_of("guarded"), "dynamic"))
+
+    def test_any_word_of_a_global_lock_has_its_name(self):
+        shards = self.app.symbols["_ZN5cache6shardsE"]
+        third = BASE + shards.start + len(shards) // 2 + 8
+        for word in third, third + 4:
+            self.assertEqual(self.row(word, "lock class origin"),
+                             ("cache::shards[2].mutex", "cache::shards", "static"))
+
+
 class Finding(ProgramCase):
     def test_separate_debug_files(self):
         self.record()
