@@ -2,6 +2,7 @@
 
 #include "analyzer/contexts.h"
 #include "analyzer/filter.h"
+#include "analyzer/lookahead.h"
 #include "analyzer/match/matching.h"
 #include "analyzer/probe_check.h"
 
@@ -215,6 +216,14 @@ static void feed(struct analysis *analysis, const struct event *events, size_t c
 	}
 }
 
+static void feed_looking_ahead(struct analysis *analysis, const struct event *events, size_t count)
+{
+	for (size_t done = 0; done < count; done += LOOKAHEAD_GROUP) {
+		lookahead(analysis, events + done, count - done);
+		feed(analysis, events + done, (size_t)min_u64(count - done, LOOKAHEAD_GROUP));
+	}
+}
+
 static struct error *check_limit(const struct analysis *analysis, size_t count, size_t limit,
 				 const char *what)
 {
@@ -231,7 +240,9 @@ static struct error *read_all(struct analysis *analysis, struct event_stream *st
 
 	do {
 		TRY(event_stream_next(stream, &events, &count));
-		if (count)
+		if (lookahead_pays(analysis))
+			feed_looking_ahead(analysis, events, count);
+		else if (count)
 			feed(analysis, events, count);
 		TRY(check_limit(analysis, analysis->locks.all.count, MOST_LOCKS, "distinct locks"));
 		TRY(check_limit(analysis, analysis->tasks.by_tid.count, MOST_TASKS, "threads"));

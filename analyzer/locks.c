@@ -3,17 +3,15 @@
 #include <inttypes.h>
 
 #include "analyzer/annotations.h"
-
-struct class_use {
-	uint32_t class;
-	uint64_t count;
-};
+#include "analyzer/table/histogram.h"
 
 void locks_free(struct locks *locks)
 {
 	map_free(&locks->current);
 	map_free(&locks->renamed);
-	map_free(&locks->uses);
+	if (locks->has_votes)
+		vec_each(lock, &locks->all)
+			free((*lock)->votes);
 	vec_free(&locks->all);
 	vec_free(&locks->traits);
 	arena_free(&locks->arena);
@@ -91,37 +89,28 @@ uint32_t locks_find_class(struct locks *locks, const struct interval *interval)
 	return stack->classes[interval->type];
 }
 
-static bool is_more_usual(const struct locks *locks, const struct class_use *use,
-			  const struct class_use *than)
-{
-	if (!than || use == than || use->count != than->count)
-		return !than || use->count > than->count;
-	return strcmp(interned_text(locks->names, use->class),
-		      interned_text(locks->names, than->class)) < 0;
-}
-
 void locks_count_use(struct locks *locks, const struct interval *interval)
 {
-	struct lock *lock = interval->lock;
 	uint32_t class = locks_class(locks, interval);
 
-	if (lock->class)
+	if (interval->lock->class)
 		return;
+	histogram_add(&interval->lock->votes, class, 1);
+	locks->has_votes = true;
+}
 
-	/* Most locks have one class, and never reach the map. */
-	struct class_use *use = lock->latest;
-	if (use && use->class != class) {
-		map_put(&locks->uses, lock->id, use->class, use);
-		use = map_get(&locks->uses, lock->id, class);
-	}
-	if (!use) {
-		use = ARENA_NEW(&locks->arena, struct class_use);
-		use->class = class;
-	}
-	use->count++;
-	lock->latest = use;
-	if (is_more_usual(locks, use, lock->usual))
-		lock->usual = use;
+/* Of two with as many votes, the first by name. */
+static uint32_t usual_class(const struct locks *locks, const struct lock *lock)
+{
+	struct bucket best = { 0 }, vote;
+
+	for (size_t position = 0; histogram_next(lock->votes, &position, &vote);)
+		if (vote.count > best.count ||
+		    (vote.count == best.count &&
+		     strcmp(interned_text(locks->names, vote.index),
+			    interned_text(locks->names, best.index)) < 0))
+			best = vote;
+	return best.index;
 }
 
 const char *locks_own_name(struct locks *locks, const struct lock *lock, struct arena *arena)
@@ -149,7 +138,7 @@ static void find_runqueues(struct locks *locks)
 
 	for (; locks->sifted < locks->all.count; locks->sifted++) {
 		const struct lock *lock = locks->all.items[locks->sifted];
-		uint32_t class = lock->usual ? lock->usual->class : lock->name;
+		uint32_t class = lock->name ? lock->name : usual_class(locks, lock);
 
 		if (text_matches_any(classes, interned_text(locks->names, class)))
 			symbols_note_runqueue(locks->symbols, lock->address);
@@ -172,8 +161,8 @@ void locks_describe(struct locks *locks, struct lock *lock, uint32_t class, stru
 
 	if (!class)
 		class = own_class(locks, lock);
-	if (!class && lock->usual)
-		class = lock->usual->class;
+	if (!class)
+		class = usual_class(locks, lock);
 	cells[3] = value_copy(arena, value_text(interned_text(locks->names, class)));
 	cells[0] = name ? value_text(name) : cells[3];
 	cells[1] = value_uint(lock->id);

@@ -36,7 +36,7 @@ struct lock {
 	uint64_t settled_until; /* the ledger has given out the time before this */
 
 	/* A nameless lock is labelled by the class that most of its intervals had. */
-	struct class_use *usual, *latest;
+	struct histogram *votes; /* by class */
 };
 
 /* What has been learnt about the locks of one lockdep name. */
@@ -52,10 +52,11 @@ struct locks {
 	struct symbols *symbols;
 	struct map current; /* by address and scope */
 	struct map renamed; /* by address and name, for addresses that had several */
-	struct map uses;    /* by lock and class */
+
 	VEC(struct lock *) all;
 	size_t sifted; /* how many of them were searched for run queues */
 	VEC(struct name_traits) traits;
+	bool has_votes;
 	struct arena arena;
 };
 

@@ -20,7 +20,7 @@ struct stopwatch {
 
 struct task {
 	uint32_t tid, pid, comm;
-	bool has_run;
+
 	struct actor actors[CONTEXT_UNKNOWN];
 	struct stopwatch off_cpu, runnable;
 	uint64_t between; /* bit n: inside the nth between() of --while */
@@ -57,7 +57,6 @@ static inline struct task *tasks_current(struct tasks *tasks, const struct event
 	if (UNLIKELY(!*task || (*task)->tid != event->tid)) {
 		*task = tasks_get(tasks, event->tid, event->cpu);
 		(*task)->pid = event->pid;
-		(*task)->has_run = true;
 	}
 	return *task;
 }

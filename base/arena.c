@@ -6,7 +6,7 @@
 
 enum {
 	FIRST_BLOCK = 1024,
-	LARGEST_BLOCK = 256 * 1024
+	LARGEST_BLOCK = 16 << 20
 };
 
 struct arena_block {

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *block)
 {
@@ -10,9 +11,22 @@ static void *checked(void *block)
 	return block;
 }
 
+/* Large tables are read at random, and with small pages every read also misses the TLB. */
+static void prefer_huge_pages(char *block, size_t size)
+{
+	const size_t huge_page = 2 << 20;
+	size_t skipped = -(uintptr_t)block % huge_page;
+
+	if (size >= 2 * huge_page)
+		madvise(block + skipped, (size - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
 void *mem_alloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size ? size : 1));
+	void *block = checked(calloc(count ? count : 1, size ? size : 1));
+
+	prefer_huge_pages(block, count * size);
+	return block;
 }
 
 void *mem_resize(void *old, size_t count, size_t size)

@@ -32,26 +32,35 @@ struct matching {
 NEVER_NULL struct matching *matching_create(void);
 void matching_destroy(struct analysis *analysis);
 
-/* Who acts in an event, without a stack. */
-static inline struct party matching_party(struct analysis *analysis, const struct event *event)
+static inline uint16_t matching_context(const struct event *event)
 {
-	struct task *task = tasks_current(&analysis->tasks, event);
-	uint16_t context = event->context < CONTEXT_UNKNOWN ? event->context : CONTEXT_TASK;
-
-	/* An interrupt runs on a task's time, but not on its cgroup's behalf. */
-	return (struct party){ .task = task,
-			       .comm = task->comm,
-			       .cgroup = context == CONTEXT_TASK ? event->cgroup : 0,
-			       .pid = event->pid,
-			       .cpu = event->cpu,
-			       .context = context };
+	return event->context < CONTEXT_UNKNOWN ? event->context : CONTEXT_TASK;
 }
 
 static inline struct actor *matching_actor(struct analysis *analysis, const struct event *event)
 {
-	struct party party = matching_party(analysis, event);
+	return &tasks_current(&analysis->tasks, event)->actors[matching_context(event)];
+}
 
-	return party_actor(&party);
+/* All but the stack. Field by field, since copying a struct that was just built stalls the CPU. */
+static inline void party_update(struct party *who, struct task *task, const struct event *event)
+{
+	who->task = task;
+	who->comm = task->comm;
+	who->context = matching_context(event);
+	/* An interrupt runs on a task's time, but not on its cgroup's behalf. */
+	who->cgroup = who->context == CONTEXT_TASK ? event->cgroup : 0;
+	who->pid = event->pid;
+	who->cpu = event->cpu;
+}
+
+/* Who acts in an event, without a stack. */
+static inline struct party matching_party(struct analysis *analysis, const struct event *event)
+{
+	struct party who = { 0 };
+
+	party_update(&who, tasks_current(&analysis->tasks, event), event);
+	return who;
 }
 
 void matching_start_slowly(struct analysis *analysis, struct entry *entry);
@@ -60,11 +69,8 @@ void matching_start_slowly(struct analysis *analysis, struct entry *entry);
 static ALWAYS_INLINE void matching_start(struct analysis *analysis, struct entry *entry,
 					 const struct event *event)
 {
-	struct stack *stack = entry->interval.who.stack;
-
 	entry->interval.start = event->time;
-	entry->interval.who = matching_party(analysis, event);
-	entry->interval.who.stack = stack;
+	party_update(&entry->interval.who, tasks_current(&analysis->tasks, event), event);
 	entry->early = entry->before_ends = false;
 	if (UNLIKELY(analysis->contexts || analysis->needs & NEED_SCHEDULER ||
 		     !edges_saw_end(&analysis->matching->edges, event->cpu)))

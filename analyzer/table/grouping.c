@@ -23,6 +23,7 @@ struct grouping {
 
 	/* Level 0 maps the first two ids to a node; each further level a node and the next id. */
 	struct map levels[MOST_KEYS - 1];
+	VEC(struct group *) by_small_id; /* instead, for a single key */
 	VEC(struct group *) charged;
 	struct rowset rowset;
 	struct arena scratch;
@@ -52,7 +53,17 @@ static COLD void *add_node(struct grouping *grouping, size_t level, const uint64
 
 static inline struct group *find_group(struct grouping *grouping, const uint64_t ids[MOST_KEYS])
 {
+	enum {
+		SMALL_IDS = 1 << 22
+	};
 	uint64_t path = ids[0];
+
+	if (grouping->spec.keys.count == 1 && path < SMALL_IDS && !(grouping->traits & KEY_TIME)) {
+		vec_extend(&grouping->by_small_id, (size_t)path + 1);
+		if (UNLIKELY(!grouping->by_small_id.items[path]))
+			grouping->by_small_id.items[path] = add_node(grouping, 0, ids);
+		return grouping->by_small_id.items[path];
+	}
 
 	for (size_t level = 0;; level++) {
 		void *node = map_get(&grouping->levels[level], path, ids[level + 1]);
@@ -183,6 +194,7 @@ static void destroy(struct sink *sink)
 	for (size_t i = 0; i < COUNT_OF(grouping->levels); i++)
 		map_free(&grouping->levels[i]);
 	counting_free(&grouping->counting);
+	vec_free(&grouping->by_small_id);
 	vec_free(&grouping->charged);
 	rowset_free(&grouping->rowset);
 	arena_free(&grouping->scratch);

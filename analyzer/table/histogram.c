@@ -2,11 +2,11 @@
 
 /* A slot holds a bucket's index above its count, and is 0 while it is free. */
 enum {
-	COUNT_BITS = 46
+	COUNT_BITS = 38
 };
 #define COUNT_MASK (BIT(COUNT_BITS) - 1)
 
-_Static_assert(MOST_BUCKETS + 2 < 1 << (64 - COUNT_BITS), "an index must fit above the count");
+_Static_assert(HISTOGRAM_INDEXES == BIT(64 - COUNT_BITS), "an index must fit above the count");
 
 struct histogram {
 	uint32_t used, mask;
@@ -22,7 +22,7 @@ uint64_t usual_bucket_start(uint32_t bucket)
 
 static uint64_t *find_slot(struct histogram *histogram, uint32_t bucket)
 {
-	for (uint32_t i = (bucket * 0x9e3779b1U) >> 12;; i++) {
+	for (uint32_t i = (uint32_t)(bucket * UINT64_C(0x9e3779b97f4a7c15) >> 32);; i++) {
 		uint64_t *slot = &histogram->slots[i & histogram->mask];
 
 		if (*slot >> COUNT_BITS == bucket || !*slot)
@@ -49,9 +49,9 @@ static COLD struct histogram *grown(struct histogram *old)
 
 void histogram_add(struct histogram **histogram, uint32_t bucket, uint64_t count)
 {
-	if (!count)
+	if (!count || bucket >= HISTOGRAM_INDEXES)
 		return;
-	if (!*histogram || (*histogram)->used > (*histogram)->mask / 2)
+	if (!*histogram || (*histogram)->used >= (*histogram)->mask - (*histogram)->mask / 4)
 		*histogram = grown(*histogram);
 
 	uint64_t *slot = find_slot(*histogram, bucket);
@@ -60,11 +60,24 @@ void histogram_add(struct histogram **histogram, uint32_t bucket, uint64_t count
 		min_u64(add_u64(*slot & COUNT_MASK, count), COUNT_MASK);
 }
 
+bool histogram_next(const struct histogram *histogram, size_t *position, struct bucket *bucket)
+{
+	while (histogram && *position <= histogram->mask) {
+		uint64_t slot = histogram->slots[(*position)++];
+
+		*bucket = (struct bucket){ (uint32_t)(slot >> COUNT_BITS), slot & COUNT_MASK };
+		if (slot)
+			return true;
+	}
+	return false;
+}
+
 void histogram_merge(struct histogram **into, const struct histogram *from)
 {
-	for (uint32_t i = 0; from && i <= from->mask; i++)
-		histogram_add(into, (uint32_t)(from->slots[i] >> COUNT_BITS),
-			      from->slots[i] & COUNT_MASK);
+	struct bucket bucket;
+
+	for (size_t position = 0; histogram_next(from, &position, &bucket);)
+		histogram_add(into, bucket.index, bucket.count);
 }
 
 static int by_index(const void *a, const void *b)
@@ -75,11 +88,10 @@ static int by_index(const void *a, const void *b)
 bucket_list histogram_buckets(const struct histogram *histogram)
 {
 	bucket_list buckets = { 0 };
+	struct bucket bucket;
 
-	for (uint32_t i = 0; histogram && i <= histogram->mask; i++)
-		if (histogram->slots[i])
-			vec_push(&buckets, { (uint32_t)(histogram->slots[i] >> COUNT_BITS),
-					     histogram->slots[i] & COUNT_MASK });
+	for (size_t position = 0; histogram_next(histogram, &position, &bucket);)
+		vec_push(&buckets, bucket);
 	vec_sort(&buckets, by_index);
 	return buckets;
 }

@@ -17,6 +17,7 @@ struct scale {
 };
 
 enum {
+	HISTOGRAM_INDEXES = 1 << 26,
 	MOST_BUCKETS = 100000,
 	USUAL_BUCKETS = 59 * 64
 };
@@ -43,6 +44,9 @@ struct bucket {
 	uint32_t index;
 	uint64_t count;
 };
+
+/* Steps through those that are not empty, in no order, from a position of 0. */
+bool histogram_next(const struct histogram *histogram, size_t *position, struct bucket *bucket);
 
 typedef VEC(struct bucket) bucket_list;
 
