@@ -73,6 +73,12 @@ static struct error *plan(const struct session *session, const void *preset,
 	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can) |
 		      charts_needs(&session->print);
 	spec->details = session->options.verbose;
+	/* A row that is small in one input may be large in the sum, and a page draws on all. */
+	if (session->options.operands.count == 1 && order.count &&
+	    session->print.format != FORMAT_HTML) {
+		spec->top = session_row_count(session, SIZE_MAX, USUAL_ROWS);
+		spec->top_by = order.items[0];
+	}
 	return NULL;
 }
 
@@ -177,7 +183,8 @@ static void compose(struct table *table, const struct findings *findings)
 	value_set(arena, &document->head, "holds_partial",
 		  can & CAN_HOLDS ? value_bool(!(can & CAN_ALL_HOLDS)) : VALUE_UNKNOWN);
 	compose_totals(document, rowset);
-	compose_row_count(document, table->row_count, rowset->rows.count);
+	compose_row_count(document, table->row_count,
+			  rowset->rows.count + (size_t)rowset->dropped_rows);
 	add_columns(table);
 	compose_caveats(document, rowset, &table->shown);
 	compose_quality(document, &document->head, &findings->overview);

@@ -3,6 +3,10 @@
 #include "analyzer/table/counting.h"
 #include "analyzer/table/steps.h"
 
+enum {
+	SMALL_IDS = 1 << 22
+};
+
 /* A row before it has names. */
 struct group {
 	struct row row;
@@ -53,9 +57,6 @@ static COLD void *add_node(struct grouping *grouping, size_t level, const uint64
 
 static inline struct group *find_group(struct grouping *grouping, const uint64_t ids[MOST_KEYS])
 {
-	enum {
-		SMALL_IDS = 1 << 22
-	};
 	uint64_t path = ids[0];
 
 	if (grouping->spec.keys.count == 1 && path < SMALL_IDS && !(grouping->traits & KEY_TIME)) {
@@ -302,12 +303,14 @@ void grouping_finish(struct grouping *grouping, struct rowset *out)
 	if (grouping->traits & KEY_TIME && rowset->keys.count == 1)
 		add_empty_steps(grouping);
 	counting_finish(&grouping->counting);
-	vec_each(row, &rowset->rows) {
-		name_group(grouping, CONTAINER_OF(*row, struct group, row));
-		/* Holds are many, and simply add up, so the total may have skipped them so far. */
-		if (!grouping->counting.covers)
+	/* Holds are many, and simply add up, so the total may have skipped them so far. */
+	if (!grouping->counting.covers)
+		vec_each(row, &rowset->rows)
 			tally_merge_holds(&rowset->total, &(*row)->tally);
-	}
+	if (grouping->spec.top && !(grouping->traits & KEY_TIME))
+		rowset_keep_top(rowset, grouping->spec.top_by, grouping->spec.top);
+	vec_each(row, &rowset->rows)
+		name_group(grouping, CONTAINER_OF(*row, struct group, row));
 	*out = *rowset;
 	*rowset = (struct rowset){ 0 };
 }

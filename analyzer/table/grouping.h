@@ -9,6 +9,10 @@ struct table_spec {
 	struct scale scale; /* of the histograms */
 	uint64_t step_ns;   /* of a time key; 0 for about twenty steps */
 	bool details;	    /* keep a stack for each row */
+	/* If not 0: rows that cannot be among so many by this measure are counted, and not named.
+	 */
+	size_t top;
+	const struct measure *top_by;
 };
 
 struct grouping;

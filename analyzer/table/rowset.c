@@ -101,6 +101,53 @@ struct value row_measure(const struct rowset *rowset, const struct row *row,
 	return measure_value(measure, &row->tally, row->elapsed_ns ? &own : &rowset->basis);
 }
 
+static int larger_first(const void *a, const void *b)
+{
+	return (*(const double *)a < *(const double *)b) -
+	       (*(const double *)a > *(const double *)b);
+}
+
+/* The value of the row at a rank, from 1. There are that many. */
+static double value_at_rank(const struct rowset *rowset, const struct measure *by, size_t rank)
+{
+	VEC(double) best = { 0 };
+	double least = -1;
+
+	vec_each(row, &rowset->rows) {
+		double value = value_number(row_measure(rowset, *row, by));
+
+		if (value > least)
+			vec_push(&best, value);
+		if (best.count < 2 * rank && row < vec_last(&rowset->rows))
+			continue;
+		vec_sort(&best, larger_first);
+		best.count = rank;
+		least = best.items[rank - 1];
+	}
+	vec_free(&best);
+	return least;
+}
+
+void rowset_keep_top(struct rowset *rowset, const struct measure *by, size_t count)
+{
+	size_t kept = 0;
+
+	if (rowset->rows.count <= count)
+		return;
+
+	double least = value_at_rank(rowset, by, count);
+	vec_each(row, &rowset->rows) {
+		if (value_number(row_measure(rowset, *row, by)) >= least) {
+			rowset->rows.items[kept++] = *row;
+			continue;
+		}
+		rowset->dropped_rows++;
+		rowset->dropped_waits += (*row)->tally.waits.count;
+		tally_free(&(*row)->tally);
+	}
+	rowset->rows.count = kept;
+}
+
 struct ranked {
 	struct value first; /* the leading measure, worked out once */
 	struct row *row;

@@ -21,7 +21,8 @@ struct rowset {
 	size_t field_count;
 
 	VEC(struct row *) rows;
-	struct tally total; /* each wait once, and nested ones not at all */
+	uint64_t dropped_rows, dropped_waits; /* too small for the top, and gone */
+	struct tally total;		      /* each wait once, and nested ones not at all */
 	struct basis basis;
 	uint64_t step_ns; /* of a time key */
 
@@ -42,6 +43,9 @@ void rowset_merge(struct rowset *into, const struct rowset *from);
 
 struct value row_measure(const struct rowset *rowset, const struct row *row,
 			 const struct measure *measure);
+
+/* Drops the rows that are smaller than `count` others. They need no cells yet. */
+void rowset_keep_top(struct rowset *rowset, const struct measure *by, size_t count);
 
 /* The largest first, by each measure in turn; then by name. Before all, a time key if asked. */
 void rowset_sort(struct rowset *rowset, const struct measure_list *order, bool time_first);

@@ -23,11 +23,17 @@ struct proposal {
 
 #define FIRST_PROPOSAL UINT64_MAX
 
+/* A kernel has some thousand between classes; those between instances can be without end. */
+enum {
+	MOST_EDGES = 400000
+};
+
 struct order {
 	struct sink sink;
 	struct analysis *analysis;
 	struct graph taken, awaited;
 	struct map proposals; /* by entry, and node or FIRST_PROPOSAL */
+	bool is_full;
 	VEC(struct order_cycle) cycles;
 	struct arena arena;
 };
@@ -97,6 +103,11 @@ static void propose_edge(struct order *order, struct entry *held, const struct i
 	if (UNLIKELY(!edge)) {
 		struct proposal *proposal = map_get(&order->proposals, (uintptr_t)held, ends.to);
 
+		if (!proposal && order->taken.edges.count + order->proposals.count >=
+					 MOST_EDGES * (ends.to & INSTANCE ? 1U : 2U)) {
+			order->is_full = true;
+			return;
+		}
 		if (!proposal) {
 			proposal = NEW(struct proposal);
 			proposal->edge =
@@ -302,6 +313,11 @@ static int most_urgent_first(const void *left, const void *right)
 
 size_t order_finish(struct order *order, const struct order_cycle **out)
 {
+	if (order->is_full)
+		notes_add(&order->analysis->warnings,
+			  "it has more than %d different pairs of nested locks, so cycles may be "
+			  "missing",
+			  MOST_EDGES);
 	search(order, &order->awaited);
 	search(order, &order->taken);
 	vec_sort(&order->cycles, most_urgent_first);

@@ -44,7 +44,7 @@ void compose_caveats(struct document *document, const struct rowset *rowset,
 		     const struct measure_list *shown)
 {
 	uint32_t can = rowset->basis.abilities;
-	uint64_t waits = 0;
+	uint64_t waits = rowset->dropped_waits;
 
 	vec_each(row, &rowset->rows)
 		waits += (*row)->tally.waits.count;

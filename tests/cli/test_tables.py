@@ -83,6 +83,14 @@ class Measures(Story):
         self.assertEqual(self.rows("-k", "contended,hold_max", "-E", 2, fields="class"),
                          [("b",), ("a",)])
 
+    def test_the_top_rows_are_those_of_the_whole_table(self):
+        self.record(*[b.wait(1000 * n + 1, 1000 * n + 1 + n * 37 % 11, A + 8 * n) for n in range(200)])
+        whole = self.json()
+        for count in (1, 7, 30, 199):
+            top = self.json("-E", count)
+            self.assertEqual((top["rows"], top["total"]), (whole["rows"][:count], whole["total"]))
+        self.assertIn("180 more rows", self.lockscope().stdout)
+
     def test_fields_choose_the_columns(self):
         self.record(take(100, 110, 120))
         self.assertEqual(self.json("-F", "avg_wait,acquired")["rows"],
