@@ -110,15 +110,14 @@ static bool matches_text(UNUSED struct analysis *analysis, const char *pattern, 
 	return text_matches(pattern, text);
 }
 
-/* The cgroup or one above it. The pattern may leave out the first slash, or name the mount. */
-static bool matches_cgroup(UNUSED struct analysis *analysis, const char *pattern, const void *path)
+bool cgroup_matches(const char *pattern, const char *path)
 {
 	static const char mount[] = "/sys/fs/cgroup";
 
 	pattern += text_starts_with(pattern, mount) ? strlen(mount) : 0;
 
 	char *wanted = mem_strdup(pattern + strspn(pattern, "/"));
-	char *above = mem_strdup((const char *)path + strspn(path, "/"));
+	char *above = mem_strdup(path + strspn(path, "/"));
 	for (size_t length = strlen(wanted); length && wanted[length - 1] == '/';)
 		wanted[--length] = '\0';
 
@@ -130,6 +129,11 @@ static bool matches_cgroup(UNUSED struct analysis *analysis, const char *pattern
 	free(wanted);
 	free(above);
 	return found;
+}
+
+static bool matches_cgroup(UNUSED struct analysis *analysis, const char *pattern, const void *path)
+{
+	return cgroup_matches(pattern, path);
 }
 
 static bool matches_function(UNUSED struct analysis *analysis, const char *pattern,

@@ -13,6 +13,9 @@ bool filter_accepts(struct analysis *analysis, const struct interval *interval, 
 /* Whether a name, a glob, an address or an #id stands for the interval's lock. */
 bool lock_matches(struct analysis *analysis, const char *pattern, const struct interval *interval);
 
+/* The cgroup or one above it. The pattern may leave out the first slash, or name the mount. */
+bool cgroup_matches(const char *pattern, const char *path);
+
 /* Warns of each filter that matched nothing, with a near name if there is one. */
 void filter_warn_if_unmatched(struct analysis *analysis);
 /* The same for one pattern of a lock or a function, asked for as `asker`. */

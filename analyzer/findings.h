@@ -14,6 +14,10 @@ struct findings {
 
 void findings_free(struct findings *findings);
 
+/* Fails unless both are of one source, as they must be to add up. */
+MUST_CHECK struct error *findings_check_sources(const struct findings *sum,
+						const struct findings *next);
+
 /* Table 0 is `rowset`, and the others follow. */
 static inline struct rowset *findings_table(struct findings *findings, size_t index)
 {

@@ -54,6 +54,7 @@ void overview_merge(struct overview *into, const struct overview *from)
 		overview_add_recording(into, *info);
 	vec_each(event, &from->events)
 		overview_add_events(into, event->name, event->count);
+	into->summaries += from->summaries;
 	into->samples = add_u64(into->samples, from->samples);
 	if (!into->source)
 		into->source = from->source;

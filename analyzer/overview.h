@@ -37,6 +37,7 @@ struct quality {
 /* A zeroed overview is empty. */
 struct overview {
 	VEC(struct recording_info) recordings;
+	size_t summaries;		/* the inputs that stood in for recordings */
 	VEC(struct event_count) events; /* tracepoints, by name */
 	uint64_t samples;		/* all other sample records */
 	const struct source *source;	/* or NULL */

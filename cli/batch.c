@@ -1,5 +1,6 @@
 #include "cli/batch.h"
 
+#include "analyzer/summary/summary.h"
 #include "base/parallel.h"
 
 struct key_list plan_keys(const struct session *session, const struct input_traits *input,
@@ -19,13 +20,23 @@ struct key_list plan_keys(const struct session *session, const struct input_trai
 	if (!(missing & (CAN_STACKS | CAN_HOLDER_STACKS | CAN_TYPES)) || missing & CAN_HOLDERS)
 		return wanted;
 
-	const char *instead =
-		key_list_traits(&wanted) & KEY_OF_HOLDER ? "lock,holder-thread" : "lock";
+	bool has_instances = input->abilities & CAN_INSTANCES;
+	bool of_holders = key_list_traits(&wanted) & KEY_OF_HOLDER;
+	if (of_holders && !has_instances)
+		return wanted;
+
+	const char *instead = of_holders ? "lock,holder-thread" : has_instances ? "lock" : "class";
 	notes_add(input->warnings,
 		  "it has no stacks, so rows are by %s instead of %s; add -g to perf record, or -T "
 		  "to trace-cmd record",
 		  instead, usual);
 	return key_list_of(instead);
+}
+
+bool plan_has_callers(const struct input_traits *input)
+{
+	return !input->source->named && input->abilities & CAN_STACKS &&
+	       input->abilities & CAN_TYPES;
 }
 
 static struct error *run_tables(struct analysis *analysis, const struct table_spec *first,
@@ -64,21 +75,60 @@ static struct error *tabulate_recording(const struct session *session, struct an
 	return error;
 }
 
+static struct error *tabulate_summary(const struct session *session, const char *path,
+				      const text_buffer *text, table_plan *plan,
+				      const void *context, struct findings *out)
+{
+	const struct query *query = &session->options.query;
+	struct findings summary = { .path = path };
+	struct table_spec spec = { 0 };
+	struct notes warnings = { 0 };
+	table_specs more = { 0 };
+	struct error *error = summary_read(text->items, text->count, &summary);
+	struct input_traits input = { path, summary.overview.source, summary.rowset.basis.abilities,
+				      &warnings, &more };
+
+	if (!error)
+		error = summary_check_query(&summary, query, &warnings);
+	if (!error)
+		error = plan(session, context, &input, &spec);
+	vec_extend(&out->more, more.count);
+	for (size_t i = 0; !error && i <= more.count; i++)
+		error = summary_table(&summary, query, i ? &more.items[i - 1] : &spec,
+				      findings_table(out, i));
+	if (!error)
+		summary_overview(&summary, query, &out->overview);
+	vec_each(line, &warnings.lines)
+		notes_add(&out->overview.warnings, "%s: %s", path, *line);
+	notes_free(&warnings);
+	vec_free(&more);
+	findings_free(&summary);
+	return error;
+}
+
 struct error *tabulate_input(struct session *session, size_t index, unsigned jobs, table_plan *plan,
 			     const void *context, struct findings *out)
 {
 	struct input input = session_input(session, index);
-	struct analysis *analysis;
+	struct analysis *analysis = NULL;
+	text_buffer summary = { 0 };
 
 	out->path = input.path;
 	input.recording.jobs = jobs;
-	TRY(analysis_open(&input, &session->options.query, &analysis));
+	input.recording.summary = &summary;
 
-	struct error *error = tabulate_recording(session, analysis, plan, context, out);
+	struct error *error = analysis_open(&input, &session->options.query, &analysis);
+	if (summary.count) {
+		error_free(error);
+		error = tabulate_summary(session, input.path, &summary, plan, context, out);
+	} else if (!error) {
+		error = tabulate_recording(session, analysis, plan, context, out);
+	}
 	if (session_reads_again(session))
 		session->kept = analysis;
 	else
 		analysis_close(analysis);
+	vec_free(&summary);
 	return error;
 }
 
@@ -178,16 +228,10 @@ static struct error *plan_for_sum(const struct session *session, const void *con
 
 static struct error *check_fit(const struct findings *sum, const struct findings *next)
 {
-	const char *first = sum->path;
-	const char *path = next->path;
-
-	if (next->overview.source != sum->overview.source)
-		return error_new(
-			"%s: its %s events cannot be added to the %s events of %s; see --source",
-			path, next->overview.source->name, sum->overview.source->name, first);
+	TRY(findings_check_sources(sum, next));
 	if (!key_list_equal(&next->rowset.keys, &sum->rowset.keys))
 		return error_new("%s: only one of it and %s has stacks; choose keys with --by",
-				 path, first);
+				 next->path, sum->path);
 	return NULL;
 }
 

@@ -41,3 +41,5 @@ MUST_CHECK struct error *batch_sum(struct session *session, table_plan *plan, co
 /* The keys from the command line; else `usual`, or the usual keys of `report` if that is NULL. */
 struct key_list plan_keys(const struct session *session, const struct input_traits *input,
 			  const char *usual);
+/* Whether caller and type are the names that its rows keep from run to run, and not the class. */
+bool plan_has_callers(const struct input_traits *input);

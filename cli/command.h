@@ -23,7 +23,7 @@ struct command {
 
 extern const struct command report_command, contention_command, blame_command, info_command,
 	hist_command, intervals_command, order_command, samples_command, diff_command,
-	export_command, recipe_command, help_command;
+	check_command, save_command, export_command, recipe_command, help_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -39,7 +39,6 @@ static struct error *check_key(const struct key *key)
 		       : NULL;
 }
 
-/* Ids select something else in each run, or nothing, which would pass any gate. */
 static struct error *check_scope(const struct options *options)
 {
 	for (size_t i = 0; i < options->keys.count; i++)

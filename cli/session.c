@@ -66,7 +66,7 @@ static struct error *open_output(struct session *session)
 {
 	const struct options *options = &session->options;
 	const pattern_list *lists[] = { &options->operands, &options->kallsyms, &options->vmlinux };
-	const char *const singles[] = { options->recording.formats_from };
+	const char *const singles[] = { options->gate.budget, options->recording.formats_from };
 	pattern_list inputs = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -207,6 +207,20 @@ void session_tell(struct session *session, const char *prefix, const struct note
 void session_warn(struct session *session, const struct notes *warnings)
 {
 	session_tell(session, "lockscope: warning: ", warnings);
+}
+
+void session_write_own(struct session *session, const char *form, const text_buffer *text,
+		       struct notes *warnings)
+{
+	const struct options *options = &session->options;
+
+	if (options->separator || (options->format && !text_equal(options->format, form)))
+		notes_add(warnings, "a %s has one form only, so --format and -x have no effect",
+			  form);
+	session->own_format = form;
+	session_warn(session, warnings);
+	progress_line_clear(&session->progress);
+	fwrite(text->items, 1, text->count, session->output.stream);
 }
 
 void session_report_error(struct session *session, struct error *error)

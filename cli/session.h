@@ -52,5 +52,8 @@ NEVER_NULL struct printer *session_printer(struct session *session,
 void session_warn(struct session *session, const struct notes *warnings);
 /* The same with another prefix than that of a warning. */
 void session_tell(struct session *session, const char *prefix, const struct notes *lines);
+/* For a file that has one form only, such as a "summary". The warnings go to standard error. */
+void session_write_own(struct session *session, const char *form, const text_buffer *text,
+		       struct notes *warnings);
 /* Prints and frees the error. The run will end with code 2. */
 void session_report_error(struct session *session, struct error *error);

@@ -70,6 +70,20 @@ static struct error *remove_wrapper(struct recording *recording, enum content co
 	return NULL;
 }
 
+static struct error *refuse_summary(struct recording *recording)
+{
+	const struct source *source = &recording->source;
+	text_buffer *text = recording->options.summary;
+
+	if (text) {
+		TRY(source_read_text(source, 0, source->size, &text->items));
+		text->count = text->capacity = (size_t)source->size;
+	}
+	return error_hint(
+		error_new("%s: is a summary, and this needs the recording itself", source->path),
+		"A summary serves report, contention, blame, hist, diff, check and save.");
+}
+
 static struct error *find_container(struct recording *recording)
 {
 	for (int wrappers = 0;; wrappers++) {
@@ -81,6 +95,8 @@ static struct error *find_container(struct recording *recording)
 				content == CONTENT_PERF ? &perf_container : &tracedat_container;
 			return NULL;
 		}
+		if (content == CONTENT_SUMMARY)
+			return refuse_summary(recording);
 		if (wrappers == MOST_WRAPPERS)
 			return error_new("%s: is compressed more than %d times over",
 					 recording->source.path, MOST_WRAPPERS);

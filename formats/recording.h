@@ -90,6 +90,8 @@ struct recording_options {
 	unsigned jobs;
 	/* Keep what user frames need. Implied when the recording has futex or probe events. */
 	bool user_frames;
+	/* Optional. A summary fails to open, but leaves its text here: a pipe is read only once. */
+	text_buffer *summary;
 	struct progress progress; /* optional */
 };
 

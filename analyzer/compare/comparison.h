@@ -3,7 +3,7 @@
  *
  *	comparison_add(...);	each run, of the same keys
  *	comparison_run(...);	fills in `measured`
- *	tolerances_apply(...);	optional: the gate
+ *	tolerance_apply(...);	for each rule of a gate
  */
 #pragma once
 

@@ -56,6 +56,14 @@ bool evidence_has_measure(const char *path, const struct rowset *rowset,
 	return measure_is_known(measure, rowset->basis.abilities);
 }
 
+bool every_row_knows(const struct rowset *rowset, const struct measure *measure)
+{
+	vec_each(row, &rowset->rows)
+		if (row_measure(rowset, *row, measure).kind == VALUE_NULL)
+			return false;
+	return measure_value(measure, &rowset->total, &rowset->basis).kind != VALUE_NULL;
+}
+
 struct value gate_measure(const struct rowset *rowset, const struct row *row,
 			  const struct measure *measure)
 {
@@ -98,4 +106,25 @@ const char *row_label(const struct rowset *rowset, const struct value *cells, st
 		add_cell(&label, cells[i]);
 	}
 	return text_finish(&label, arena);
+}
+
+const char *cell_label(struct value cell, struct arena *arena)
+{
+	text_buffer label = { 0 };
+
+	add_cell(&label, cell);
+	return text_finish(&label, arena);
+}
+
+const char *address_in_name(const char *name)
+{
+	const char *address = name + strlen(name);
+
+	while (address > name && strchr("0123456789abcdef", address[-1]))
+		address--;
+	if (!*address || address - name < 2 || strncmp(address - 2, "0x", 2) != 0)
+		return NULL;
+	if (address - 2 == name)
+		return name;
+	return strchr("+@", address[-3]) ? address - 3 : NULL;
 }

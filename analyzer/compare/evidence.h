@@ -3,7 +3,6 @@
 
 #include "analyzer/findings.h"
 
-/* In rising order of precedence. */
 enum ruling {
 	RULING_PASS,
 	RULING_UNKNOWN,
@@ -12,11 +11,6 @@ enum ruling {
 
 /* "pass", "unknown" or "fail" */
 const char *ruling_name(enum ruling ruling);
-
-static inline enum ruling ruling_worst(enum ruling a, enum ruling b)
-{
-	return a > b ? a : b;
-}
 
 struct evidence_limits {
 	double lost_pct;      /* of all events */
@@ -30,6 +24,9 @@ bool evidence_is_sound(const struct findings *findings, const struct evidence_li
 bool evidence_has_measure(const char *path, const struct rowset *rowset,
 			  const struct measure *measure, struct notes *reasons);
 
+/* False also if only some rows cannot tell it, as those of unknown type cannot tell sleeping. */
+bool every_row_knows(const struct rowset *rowset, const struct measure *measure);
+
 /*
  * A measure of a row, or of the total for NULL. A wait that never ended counts with the length
  * that it had reached, or a deadlock would read as an improvement.
@@ -39,3 +36,6 @@ struct value gate_measure(const struct rowset *rowset, const struct row *row,
 
 /* A row's cells in one line, for messages: "do_exit, mutex". NULL cells stand for the total. */
 const char *row_label(const struct rowset *rowset, const struct value *cells, struct arena *arena);
+const char *cell_label(struct value cell, struct arena *arena);
+/* Where "0x1f", "libc.so+0x1f" or "mutex@0x1f" stops being a name; NULL if it is one throughout. */
+const char *address_in_name(const char *name);

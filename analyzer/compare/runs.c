@@ -1,24 +1,9 @@
 /* Taking runs into a comparison. */
 #include "analyzer/compare/comparison.h"
-#include "base/units.h"
-
-/* Where "0x1f", "libc.so+0x1f" or "mutex@0x1f" stops being a name; NULL if it is one throughout. */
-static const char *address_in(const char *name)
-{
-	const char *address = name + strlen(name);
-
-	while (address > name && strchr("0123456789abcdef", address[-1]))
-		address--;
-	if (!*address || address - name < 2 || strncmp(address - 2, "0x", 2) != 0)
-		return NULL;
-	if (address - 2 == name)
-		return name;
-	return strchr("+@", address[-3]) ? address - 3 : NULL;
-}
 
 static struct value without_addresses(struct value cell, struct arena *arena, bool *found)
 {
-	const char *address = cell.kind == VALUE_TEXT ? address_in(cell.text) : NULL;
+	const char *address = cell.kind == VALUE_TEXT ? address_in_name(cell.text) : NULL;
 
 	if (address) {
 		*found = true;

@@ -52,6 +52,18 @@ struct error *tolerance_parse(const char *text, struct tolerance *tolerance)
 	return error_wrap(error, "--fail-on '%s'", text);
 }
 
+void tolerance_weigh(struct tolerance *tolerance, const struct findings *run,
+		     const struct evidence_limits *limits)
+{
+	const struct measure *measure = tolerance->measure;
+
+	evidence_is_sound(run, limits, &tolerance->doubts);
+	if (evidence_has_measure(run->path, &run->rowset, measure, &tolerance->doubts) &&
+	    !every_row_knows(&run->rowset, measure))
+		notes_add(&tolerance->doubts, "%s: %s is unknown for some of its locks", run->path,
+			  measure->name);
+}
+
 bool tolerance_is_broken(const struct tolerance *tolerance, const struct change *change)
 {
 	if (change->hang_ns)
@@ -61,11 +73,10 @@ bool tolerance_is_broken(const struct tolerance *tolerance, const struct change 
 			      tolerance->relation, tolerance->amount);
 }
 
-static void judge(struct tolerance *tolerance, struct change *change)
+static void judge(const struct tolerance *tolerance, struct change *change)
 {
 	if (!tolerance_is_broken(tolerance, change))
 		return;
-	tolerance->ruling = RULING_FAIL;
 	if (!change->breaks)
 		change->breaks = tolerance;
 	/* A rule may be stricter than the threshold. */
@@ -73,9 +84,8 @@ static void judge(struct tolerance *tolerance, struct change *change)
 		change->verdict = CHANGE_WORSE;
 }
 
-void tolerance_apply(struct tolerance *tolerance, struct comparison *comparison)
+void tolerance_apply(const struct tolerance *tolerance, struct comparison *comparison)
 {
-	tolerance->ruling = tolerance->doubts.lines.count ? RULING_UNKNOWN : RULING_PASS;
 	vec_each(measured, &comparison->measured) {
 		if (measured->measure != tolerance->measure || tolerance->doubts.lines.count)
 			continue;

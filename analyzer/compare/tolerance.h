@@ -11,14 +11,15 @@ struct tolerance {
 	enum relation relation;
 	double amount; /* negative for a fall */
 	bool is_relative;
-
-	/* The outcome. */
 	struct notes doubts; /* why it cannot be judged */
-	enum ruling ruling;
 };
 
 MUST_CHECK struct error *tolerance_parse(const char *text, struct tolerance *tolerance);
 
+/* Adds to the doubts if the rule must not rest on this run. */
+void tolerance_weigh(struct tolerance *tolerance, const struct findings *run,
+		     const struct evidence_limits *limits);
+
 bool tolerance_is_broken(const struct tolerance *tolerance, const struct change *change);
-/* Sets the ruling and marks the changes that break the rule. With any doubts, it does not judge. */
-void tolerance_apply(struct tolerance *tolerance, struct comparison *comparison);
+/* Marks the changes that break the rule. With any doubts, it does not judge. */
+void tolerance_apply(const struct tolerance *tolerance, struct comparison *comparison);

@@ -24,7 +24,6 @@ static struct error *plan(const struct session *session, const void *context,
 			  const struct input_traits *input, struct table_spec *spec)
 {
 	const struct diff *diff = context;
-	bool has_callers = input->abilities & CAN_STACKS && input->abilities & CAN_TYPES;
 
 	if (session->options.gate.per_second)
 		TRY(abilities_require(input->abilities, CAN_TIME, input->path, "--per-second"));
@@ -32,7 +31,7 @@ static struct error *plan(const struct session *session, const void *context,
 	spec->keys = session->options.keys.count ? session->options.keys : key_list_of("class");
 	if (session->options.keys.count || input->source->named)
 		return NULL;
-	if (!has_callers) {
+	if (!plan_has_callers(input)) {
 		notes_add(input->warnings,
 			  "it has no stacks, so rows are by class instead of caller,type; "
 			  "add -g to perf record, or -T to trace-cmd record");
@@ -77,11 +76,8 @@ static void add_runs(struct diff *diff)
 		comparison_add(&diff->comparison, i < diff->options.before_count ? BEFORE : AFTER,
 			       input, findings_table(input, table), divisor_of(diff, i));
 		overview_merge(&diff->both, &input->overview);
-		vec_each(tolerance, &diff->options.tolerances) {
-			evidence_is_sound(input, &diff->options.limits, &tolerance->doubts);
-			evidence_has_measure(input->path, &input->rowset, tolerance->measure,
-					     &tolerance->doubts);
-		}
+		vec_each(tolerance, &diff->options.tolerances)
+			tolerance_weigh(tolerance, input, &diff->options.limits);
 	}
 }
 
@@ -90,15 +86,14 @@ static void choose_measures(struct diff *diff)
 {
 	struct comparison *comparison = &diff->comparison;
 	const struct measure_list *asked = &diff->options.comparison.measures;
-	uint32_t can = comparison->sides[BEFORE].sum.basis.abilities &
-		       comparison->sides[AFTER].sum.basis.abilities;
 
 	comparison->options = diff->options.comparison;
 	comparison->options.measures.count = 0;
 	for (size_t i = 0; i < diff->wanted.count; i++) {
 		const struct measure *measure = diff->wanted.items[i];
 
-		if (measure_is_known(measure, can))
+		if (every_row_knows(&comparison->sides[BEFORE].sum, measure) &&
+		    every_row_knows(&comparison->sides[AFTER].sum, measure))
 			measure_list_add(&comparison->options.measures, measure);
 		else if (i < asked->count)
 			notes_add(&comparison->warnings,

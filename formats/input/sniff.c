@@ -26,6 +26,8 @@ static const struct {
 	{ MAGIC("PERFFILE"), CONTENT_PERF },
 	{ MAGIC("ELIFFREP"), CONTENT_PERF },
 	{ MAGIC("\x17\x08\x44tracing"), CONTENT_TRACEDAT },
+	{ MAGIC("lockscope summary "), CONTENT_SUMMARY },
+	{ MAGIC("\xef\xbb\xbflockscope summary "), CONTENT_SUMMARY },
 	{ MAGIC("\x1f\x8b"), CONTENT_GZIP },
 	{ MAGIC("\x28\xb5\x2f\xfd"), CONTENT_ZSTD },
 	{ MAGIC("\x50\x2a\x4d\x18"), CONTENT_ZSTD }, /* pzstd starts with a skippable frame */

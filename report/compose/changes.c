@@ -94,7 +94,6 @@ void compose_comparison(struct document *document, const struct comparison *comp
 	const struct side *sides = comparison->sides;
 	struct arena *arena = &document->arena;
 	struct value *head = &document->head;
-	struct overview counted = *both;
 
 	compose_inputs(document, "diff", both);
 	notes_free(&document->heading);
@@ -107,15 +106,7 @@ void compose_comparison(struct document *document, const struct comparison *comp
 	value_set(arena, head, "runs_needed", value_uint(RUNS_TO_TEST));
 	add_method(document, comparison);
 	add_renames(document, comparison);
-	if (both->quality.open_waits)
-		notes_add(
-			&document->footnotes,
-			"Waits still open at the end (%s) count with the length they had reached.",
-			format_count(both->quality.open_waits).text);
-	/* People must not read that those were left out. */
-	counted.quality.open_waits = 0;
-	compose_quality(document, head, &counted);
-	value_set(arena, head, "quality", quality_value(arena, both));
+	compose_gate_quality(document, both);
 	value_set(arena, head, "total", change_totals_value(arena, comparison));
 }
 

@@ -75,6 +75,9 @@ static void add_heading(struct document *document, const struct overview *overvi
 	}
 	if (overview->source)
 		text_printf(&line, ", %s events", overview->source->name);
+	if (overview->summaries)
+		text_printf(&line, ", from %zu summar%s", overview->summaries,
+			    overview->summaries == 1 ? "y" : "ies");
 	notes_add(&document->heading, "%s", text_of(&line));
 	vec_free(&line);
 }
@@ -173,4 +176,19 @@ void compose_quality(struct document *document, struct value *to, const struct o
 				  sources[i]->name, sources[i]->name);
 	vec_each(line, &overview->warnings.lines)
 		notes_add(&document->footnotes, "Warning: %s", *line);
+}
+
+void compose_gate_quality(struct document *document, const struct overview *overview)
+{
+	struct overview counted = *overview;
+
+	if (overview->quality.open_waits)
+		notes_add(
+			&document->footnotes,
+			"Waits still open at the end (%s) count with the length they had reached.",
+			format_count(overview->quality.open_waits).text);
+	counted.quality.open_waits = 0;
+	compose_quality(document, &document->head, &counted);
+	value_set(&document->arena, &document->head, "quality",
+		  quality_value(&document->arena, overview));
 }

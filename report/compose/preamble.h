@@ -13,6 +13,9 @@ void compose_inputs(struct document *document, const char *command,
  */
 void compose_quality(struct document *document, struct value *to, const struct overview *overview);
 
+/* The same into the head, for a gate, which counts the waits that are still open. */
+void compose_gate_quality(struct document *document, const struct overview *overview);
+
 /* The two as plain values, for a document that has several sides. */
 struct value recordings_value(struct arena *arena, const struct overview *overview);
 struct value quality_value(struct arena *arena, const struct overview *overview);

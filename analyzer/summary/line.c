@@ -1,0 +1,150 @@
+#include "analyzer/summary/line.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+/* A bucket holds a few times as many, and no machine makes them in years. */
+#define MOST_IN_A_SERIES BIT(44)
+
+/* The text after the digits, or NULL. */
+static const char *scan_whole(const char *text, uint64_t *number)
+{
+	const char *start = text;
+
+	for (*number = 0; *text >= '0' && *text <= '9'; text++)
+		if (__builtin_mul_overflow(*number, 10, number) ||
+		    __builtin_add_overflow(*number, *text - '0', number))
+			return NULL;
+	return text == start ? NULL : text;
+}
+
+/* From after the opening quote. Returns the text after the closing one, or NULL. */
+static char *unquote(char *text)
+{
+	char *from = text + strcspn(text, "\"\\"), *to = from;
+
+	for (; *from != '"'; to++) {
+		if (*from != '\\') {
+			*to = *from++;
+		} else if (from[1] == 'x' && isxdigit((unsigned char)from[2]) &&
+			   isxdigit((unsigned char)from[3])) {
+			*to = (char)strtoul((const char[]){ from[2], from[3], '\0' }, NULL, 16);
+			from += 4;
+		} else {
+			return NULL;
+		}
+		if (!*to)
+			return NULL;
+	}
+	*to = '\0';
+	return from + 1;
+}
+
+static char *scan_value(char *text, struct value *value)
+{
+	if (*text == '"') {
+		*value = value_text(text + 1);
+		return unquote(text + 1);
+	}
+	*value = value_uint(0);
+
+	const char *rest = scan_whole(text, &value->uint);
+	return rest ? text + (rest - text) : NULL;
+}
+
+struct error *line_split(char *text, struct line *line)
+{
+	char *next = text + strspn(text, " ");
+
+	line->word = next;
+	line->count = 0;
+	for (next += strcspn(next, " "); *next; line->count++) {
+		struct member *pair = &line->pairs[line->count];
+		char *equals = strchr(next, '=');
+
+		if (*next != ' ' || !equals || line->count == MOST_PAIRS)
+			return error_new("expected name=value");
+		*next = *equals = '\0';
+		pair->key = next + 1;
+		next = scan_value(equals + 1, &pair->value);
+		if (!next)
+			return error_new("'%.40s' has a malformed value", pair->key);
+		for (size_t i = 0; i < line->count; i++)
+			if (strcmp(line->pairs[i].key, pair->key) == 0)
+				return error_new("'%.40s' is given twice", pair->key);
+	}
+	return NULL;
+}
+
+static bool store(const struct stored *field, struct value value, void *member)
+{
+	if ((field->type == STORED_TEXT) != (value.kind == VALUE_TEXT))
+		return false;
+	switch (field->type) {
+	case STORED_NUMBER:
+		*(uint64_t *)member = value.uint;
+		return true;
+	case STORED_SMALL:
+		*(unsigned *)member = (unsigned)value.uint;
+		return value.uint <= UINT_MAX;
+	case STORED_FLAG:
+		*(bool *)member = value.uint;
+		return value.uint <= 1;
+	default:
+		*(const char **)member = value.text;
+		return true;
+	}
+}
+
+struct error *line_store(const struct line *line, const struct stored *fields, void *object)
+{
+	for (const struct member *pair = line->pairs; pair < line->pairs + line->count; pair++) {
+		const struct stored *field = fields;
+
+		while (field->name && strcmp(field->name, pair->key) != 0)
+			field++;
+		if (!field->name || !store(field, pair->value, (char *)object + field->offset))
+			return error_new("unexpected '%.40s' in '%s'", pair->key, line->word);
+	}
+	return NULL;
+}
+
+/* "640 3x2 1": the distance from the bucket before, and a count unless it is 1. */
+static bool add_buckets(const char *text, const struct series *series, struct histogram **into)
+{
+	const struct scale usual = { 0 };
+	uint64_t first = scale_bucket(&usual, series->min),
+		 last = scale_bucket(&usual, series->max);
+	uint64_t index = 0, left = series->count;
+
+	for (const char *next = text;; next++) {
+		uint64_t distance, count = 1;
+		bool is_first = next == text;
+
+		next = scan_whole(next, &distance);
+		if (next && *next == 'x')
+			next = scan_whole(next + 1, &count);
+		if (!next || !count || count > left || distance > last - index ||
+		    (is_first ? distance != first : !distance))
+			return false;
+		index += distance;
+		left -= count;
+		histogram_add(into, (uint32_t)index, count);
+		if (*next != ' ')
+			return !*next && !left && index == last;
+	}
+}
+
+struct error *line_add_series(const struct line *line, struct series *into)
+{
+	struct stored_series stored = { 0 };
+
+	TRY(line_store(line, series_fields, &stored));
+	if (!stored.buckets || stored.series.min > stored.series.max ||
+	    stored.series.count > MOST_IN_A_SERIES - into->count ||
+	    !add_buckets(stored.buckets, &stored.series, &into->histogram))
+		return error_new("the buckets of '%s' do not fit its count, minimum and maximum",
+				 line->word);
+	series_merge(into, &stored.series);
+	return NULL;
+}

@@ -1,0 +1,263 @@
+/* Reads stored summaries: first the frame of version and checksum, and only then the lines. */
+#include <zlib.h>
+
+#include "analyzer/summary/line.h"
+#include "base/units.h"
+
+enum {
+	MOST_EVENTS = 10000 /* several times what a kernel has */
+};
+
+struct lines {
+	const char *next, *end;
+	size_t number; /* of the last one taken */
+};
+
+/* Without its end, which may be that of Windows. False if there is none. */
+static bool take_line(struct lines *lines, const char **text, size_t *length)
+{
+	if (lines->next == lines->end)
+		return false;
+
+	const char *newline = memchr(lines->next, '\n', (size_t)(lines->end - lines->next));
+	*text = lines->next;
+	*length = (size_t)((newline ? newline : lines->end) - *text);
+	*length -= *length && (*text)[*length - 1] == '\r';
+	lines->next = newline ? newline + 1 : lines->end;
+	lines->number++;
+	return true;
+}
+
+/* Whether the line is the prefix and a number. */
+static bool is_numbered(const char *text, size_t length, const char *prefix, uint64_t *number)
+{
+	size_t start = strlen(prefix);
+
+	if (length <= start || length > start + 10 || memcmp(text, prefix, start) != 0)
+		return false;
+	*number = 0;
+	for (size_t i = start; i < length; i++) {
+		if (text[i] < '0' || text[i] > '9')
+			return false;
+		*number = *number * 10 + (uint64_t)(text[i] - '0');
+	}
+	return true;
+}
+
+static unsigned long checksum_line(unsigned long sum, const char *text, size_t length)
+{
+	return crc32_z(crc32_z(sum, (const unsigned char *)text, length),
+		       (const unsigned char *)"\n", 1);
+}
+
+/* Takes one summary, and sets `body` to the lines between its first and its last. */
+static struct error *take_frame(struct lines *lines, struct lines *body)
+{
+	const char *text = "";
+	size_t length = 0;
+	uint64_t number;
+
+	take_line(lines, &text, &length);
+	if (!is_numbered(text, length, SUMMARY_MAGIC, &number) || !number)
+		return error_new("line %zu: expected '" SUMMARY_MAGIC "VERSION'", lines->number);
+	if (number > SUMMARY_VERSION)
+		return error_new(
+			"is a summary of version %s, and this lockscope reads up to version %d; "
+			"use a newer one",
+			format_count(number).text, SUMMARY_VERSION);
+
+	unsigned long sum = checksum_line(0, text, length);
+	for (*body = *lines; take_line(lines, &text, &length);
+	     sum = checksum_line(sum, text, length)) {
+		if (!is_numbered(text, length, "end crc32=", &number))
+			continue;
+		body->end = text;
+		return number == sum
+			       ? NULL
+			       : error_new(
+					 "line %zu: the checksum is wrong: the summary was edited, "
+					 "damaged or truncated",
+					 lines->number);
+	}
+	return error_new("the summary is truncated: it stops at line %zu, before its end",
+			 lines->number);
+}
+
+struct reader {
+	struct findings *summary;
+	struct row *row;	     /* the latest */
+	const struct stored *counts; /* that it may have */
+};
+
+static struct error *add_ability(void *abilities, const char *name)
+{
+	for (const struct stored_ability *next = stored_abilities; next->name; next++) {
+		if (strcmp(next->name, name) == 0) {
+			*(uint32_t *)abilities |= next->ability;
+			return NULL;
+		}
+	}
+	return error_new("unexpected '%.40s' in 'knows'", name);
+}
+
+static struct error *add_other_source(void *others, const char *name)
+{
+	const struct source *source;
+
+	TRY(source_find(name, &source));
+	for (unsigned i = 0; sources[i]; i++)
+		*(uint32_t *)others |= (uint32_t)(sources[i] == source) << i;
+	return NULL;
+}
+
+static struct error *read_scope(struct findings *summary, const struct line *line)
+{
+	struct table_spec specs[SUMMARY_TABLES];
+	struct scope scope = { .source = "" };
+	uint32_t abilities = CAN_LOCKS;
+
+	if (strcmp(line->word, "scope") != 0)
+		return error_new("expected 'scope'");
+	TRY(line_store(line, scope_fields, &scope));
+	TRY(source_find(scope.source, &summary->overview.source));
+	if (scope.knows)
+		TRY(text_each_item(scope.knows, add_ability, &abilities));
+	if (scope.other_sources)
+		TRY(text_each_item(scope.other_sources, add_other_source,
+				   &summary->overview.other_sources));
+	vec_extend(&summary->more, summary_specs(abilities, specs) - 1);
+	for (size_t i = 0; i <= summary->more.count; i++)
+		rowset_init(findings_table(summary, i), &specs[i].keys);
+	summary->rowset.basis = (struct basis){ abilities, scope.elapsed_ns, scope.cpu_ns };
+	summary->overview.samples = scope.samples;
+	return NULL;
+}
+
+static struct error *read_recording(struct overview *overview, const struct line *line)
+{
+	struct recording_info info = { .path = "", .format = "" };
+
+	TRY(line_store(line, recording_fields, &info));
+	overview_add_recording(overview, info);
+	return NULL;
+}
+
+static struct error *read_event(struct overview *overview, const struct line *line)
+{
+	struct event_count event = { .name = "" };
+
+	TRY(line_store(line, event_fields, &event));
+	overview_add_events(overview, event.name, event.count);
+	return overview->events.count > MOST_EVENTS ? error_new("too many kinds of event") : NULL;
+}
+
+static struct error *read_note(struct notes *notes, const struct line *line)
+{
+	const char *text = "";
+
+	TRY(line_store(line, note_fields, (void *)&text));
+	notes_add(notes, "%s", text);
+	return notes->lines.count > MOST_NOTES ? error_new("too many of '%s'", line->word) : NULL;
+}
+
+static struct error *read_row(struct reader *reader, size_t index, const struct line *line)
+{
+	struct rowset *table = findings_table(reader->summary, index);
+	struct value cells[MOST_FIELDS] = { 0 };
+
+	for (const struct member *pair = line->pairs; pair < line->pairs + line->count; pair++) {
+		int field = rowset_field(table, pair->key);
+		bool is_mark = field >= 0 && table->fields[field] == nested_key.fields;
+
+		if (field < 0 ||
+		    (is_mark ? value_number(pair->value) != 1 : pair->value.kind != VALUE_TEXT))
+			return error_new("unexpected '%.40s' in '%s'", pair->key, line->word);
+		cells[field] = pair->value;
+	}
+
+	size_t count = table->rows.count;
+	reader->row = rowset_row(table, cells);
+	reader->counts = index == SUMMARY_BLAME ? blame_count_fields : count_fields;
+	return table->rows.count == count ? error_new("this row is given twice") : NULL;
+}
+
+static struct error *read_line(struct reader *reader, const struct line *line)
+{
+	struct overview *overview = &reader->summary->overview;
+	const char *word = line->word;
+
+	if (!overview->source)
+		return read_scope(reader->summary, line);
+	for (size_t i = 0; i <= reader->summary->more.count && i < SUMMARY_TABLES; i++)
+		if (strcmp(word, table_words[i]) == 0)
+			return read_row(reader, i, line);
+	for (size_t i = 0; reader->row && i < TALLY_SERIES; i++)
+		if (strcmp(word, tally_series[i].name) == 0)
+			return line_add_series(line, (void *)((char *)&reader->row->tally +
+							      tally_series[i].offset));
+	if (reader->row && strcmp(word, "counts") == 0)
+		return line_store(line, reader->counts, &reader->row->tally);
+	if (strcmp(word, "recording") == 0)
+		return read_recording(overview, line);
+	if (strcmp(word, "event") == 0)
+		return read_event(overview, line);
+	if (strcmp(word, "quality") == 0)
+		return line_store(line, quality_fields, &overview->quality);
+	if (strcmp(word, "warning") == 0)
+		return read_note(&overview->warnings, line);
+	if (strcmp(word, "alert") == 0)
+		return read_note(&overview->alerts, line);
+	return error_new("unexpected '%.40s'", word);
+}
+
+static struct error *read_one(struct lines *lines, struct findings *summary)
+{
+	struct reader reader = { .summary = summary };
+	struct error *error = NULL;
+	text_buffer copy = { 0 };
+	struct lines body = { 0 };
+	struct line line;
+	const char *text;
+	size_t length;
+
+	TRY(take_frame(lines, &body));
+	while (!error && take_line(&body, &text, &length)) {
+		copy.count = 0;
+		text_add_bytes(&copy, text, length);
+		error = strlen(text_of(&copy)) == length ? line_split(copy.items, &line)
+							 : error_new("it holds a NUL");
+		if (!error)
+			error = read_line(&reader, &line);
+	}
+	vec_free(&copy);
+	if (!error && !summary->overview.recordings.count)
+		error = error_new("the summary names no recording");
+	return error_wrap(error, "line %zu", body.number);
+}
+
+/* What an editor or a checkout may have put around a summary. */
+static bool skip_to_next(struct lines *lines)
+{
+	for (; lines->next < lines->end && *lines->next && strchr("\r\n\xef\xbb\xbf", *lines->next);
+	     lines->next++)
+		lines->number += *lines->next == '\n';
+	return lines->next < lines->end;
+}
+
+struct error *summary_read(const char *text, size_t size, struct findings *out)
+{
+	struct lines lines = { text, text + size, 0 };
+
+	skip_to_next(&lines);
+	TRY(error_wrap(read_one(&lines, out), "%s", out->path));
+	while (skip_to_next(&lines)) {
+		struct findings next = { .path = out->path };
+		struct error *error = error_wrap(read_one(&lines, &next), "%s", out->path);
+
+		if (!error)
+			error = summary_merge(out, &next);
+		findings_free(&next);
+		TRY(error);
+	}
+	return NULL;
+}

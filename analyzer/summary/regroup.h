@@ -1,0 +1,28 @@
+/* For this folder: summing the rows of a summary's table under fewer keys. */
+#pragma once
+
+#include "analyzer/summary/summary.h"
+
+/* Set for waits inside another wait, which only some tables count. No user can name it. */
+extern const struct key nested_key;
+
+bool row_is_nested(const struct rowset *table, const struct row *row);
+/* By -L, -Y, --comm and -G. */
+bool row_is_selected(const struct rowset *table, const struct row *row, const struct query *query);
+
+struct regrouping {
+	const struct query *query; /* NULL selects all */
+	uint32_t needs;		   /* the histograms to keep */
+	const char *file;	   /* the cell of a `file` key */
+};
+
+/* Adds to the rows of `into`, whose keys must be among those of `from`, or `file`. */
+void regroup_rows(struct rowset *into, const struct rowset *from, const struct regrouping *how);
+void regroup_total(struct rowset *into, const struct rowset *from, const struct regrouping *how);
+
+/* Sorts the warnings and alerts, and keeps the first MOST_NOTES of each. */
+void summary_trim_notes(struct overview *overview);
+
+enum {
+	MOST_NOTES = 1000
+};

@@ -1,0 +1,57 @@
+/*
+ * The names in a stored summary, for its reader and its writer. They are a promise: a change here
+ * takes a new version, and the reader must go on reading every older one.
+ */
+#pragma once
+
+#include "analyzer/summary/regroup.h"
+
+#define SUMMARY_MAGIC "lockscope summary "
+
+enum {
+	SUMMARY_VERSION = 1
+};
+
+/* A member of a struct, stored as name=value unless it is 0 or NULL. Lists end with a NULL name. */
+struct stored {
+	const char *name;
+	enum {
+		STORED_NUMBER, /* uint64_t */
+		STORED_SMALL,  /* unsigned */
+		STORED_FLAG,   /* bool */
+		STORED_TEXT,   /* const char * */
+	} type;
+	size_t offset;
+};
+
+/* What a summary says of itself. */
+struct scope {
+	const char *source;
+	const char *other_sources, *knows; /* names, with commas */
+	uint64_t elapsed_ns, cpu_ns, samples;
+};
+
+struct stored_series {
+	struct series series;
+	const char *buckets;
+};
+
+extern const struct stored scope_fields[], recording_fields[], event_fields[], quality_fields[],
+	note_fields[], count_fields[], blame_count_fields[], series_fields[];
+
+/* The series of a tally, each on a line that starts with its name. */
+enum {
+	TALLY_SERIES = 3
+};
+extern const struct stored tally_series[TALLY_SERIES];
+
+/* The word that starts a row of each table. */
+extern const char *const table_words[SUMMARY_TABLES];
+
+struct stored_ability {
+	const char *name;
+	enum ability ability;
+};
+
+/* All that a summary can have, but for CAN_LOCKS, which it always has. Ends with a NULL name. */
+extern const struct stored_ability stored_abilities[];

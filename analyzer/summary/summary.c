@@ -1,0 +1,109 @@
+/* The shape of a summary, and merging. */
+#include "analyzer/summary/regroup.h"
+
+static uint64_t nested_id(UNUSED struct analysis *analysis, const struct interval *interval,
+			  UNUSED const struct party *who)
+{
+	return interval->nested;
+}
+
+static void describe_nested(UNUSED struct analysis *analysis, uint64_t id,
+			    UNUSED struct arena *arena, struct value *cells)
+{
+	cells[0] = id ? value_uint(1) : VALUE_UNKNOWN;
+}
+
+const struct key nested_key = { .name = "nested",
+				.fields = { { "nested", NULL, FIELD_ID, false } },
+				.traits = KEY_OF_LOCK,
+				.id = nested_id,
+				.describe = describe_nested };
+
+static struct key_list keys_served(const char *names, uint32_t abilities)
+{
+	struct key_list all = key_list_of(names), served = { 0 };
+
+	for (size_t i = 0; i < all.count; i++)
+		if (!(all.items[i]->abilities & ~abilities))
+			served.items[served.count++] = all.items[i];
+	served.items[served.count++] = &nested_key;
+	return served;
+}
+
+#define WAITER_KEYS "class,type,mode,caller,comm,cgroup,context"
+
+size_t summary_specs(uint32_t abilities, struct table_spec specs[SUMMARY_TABLES])
+{
+	uint32_t needs = 0;
+
+	for (const struct measure *measure = measures; measure->name; measure++)
+		if (measure_is_known(measure, abilities & ~(uint32_t)CAN_INSTANCES))
+			needs |= measure->needs;
+	/* Whatever is counted has its buckets, even if the clock makes no times of them. */
+	specs[SUMMARY_ROWS] =
+		(struct table_spec){ .keys = keys_served(WAITER_KEYS, abilities),
+				     .needs = needs | NEED_WAIT_HISTOGRAM | NEED_HOLD_HISTOGRAM };
+	specs[SUMMARY_BLAME] =
+		(struct table_spec){ .keys = keys_served(WAITER_KEYS ",holder", abilities),
+				     .needs = NEED_WAIT_HISTOGRAM };
+	return key_list_traits(&specs[SUMMARY_BLAME].keys) & KEY_OF_HOLDER ? 2 : 1;
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void trim(struct notes *notes)
+{
+	vec_sort(&notes->lines, by_text);
+	while (notes->lines.count > MOST_NOTES)
+		free(notes->lines.items[--notes->lines.count]);
+}
+
+void summary_trim_notes(struct overview *overview)
+{
+	trim(&overview->warnings);
+	trim(&overview->alerts);
+}
+
+static void merge_table(struct rowset *into, const struct rowset *from,
+			const struct table_spec *spec)
+{
+	const struct regrouping how = { .needs = spec->needs };
+
+	if (!key_list_equal(&into->keys, &spec->keys)) {
+		struct rowset finer = *into;
+
+		rowset_init(into, &spec->keys);
+		regroup_rows(into, &finer, &how);
+		rowset_free(&finer);
+	}
+	regroup_rows(into, from, &how);
+}
+
+struct error *summary_merge(struct findings *into, struct findings *from)
+{
+	struct basis basis = from->rowset.basis;
+	struct table_spec specs[SUMMARY_TABLES];
+
+	if (into->overview.source) {
+		TRY(findings_check_sources(into, from));
+		basis.abilities &= into->rowset.basis.abilities;
+		basis.elapsed_ns = add_u64(basis.elapsed_ns, into->rowset.basis.elapsed_ns);
+		basis.cpu_ns = add_u64(basis.cpu_ns, into->rowset.basis.cpu_ns);
+	} else {
+		into->path = from->path;
+	}
+
+	size_t count = summary_specs(basis.abilities, specs);
+	while (into->more.count >= count)
+		rowset_free(&into->more.items[--into->more.count]);
+	vec_extend(&into->more, count - 1);
+	for (size_t i = 0; i < count; i++)
+		merge_table(findings_table(into, i), findings_table(from, i), &specs[i]);
+	into->rowset.basis = basis;
+	overview_merge(&into->overview, &from->overview);
+	summary_trim_notes(&into->overview);
+	return NULL;
+}

@@ -1,0 +1,39 @@
+/*
+ * A summary is findings of a fixed shape, from which coarser tables can be made without the
+ * recording. Its first table is by every key that summaries keep and its recordings could serve.
+ * Since a wait is split among its holders, those are in a second table, if they are known.
+ *
+ * The keys follow from the abilities, and a merge keeps what both sides know. So merging is
+ * commutative and associative, and docs/summary-format.md makes equal summaries equal bytes.
+ */
+#pragma once
+
+#include "analyzer/findings.h"
+#include "analyzer/table/grouping.h"
+
+enum {
+	SUMMARY_ROWS,
+	SUMMARY_BLAME,
+	SUMMARY_TABLES
+};
+
+/* Fills in the tables of a summary of an input that has these abilities, and returns how many. */
+size_t summary_specs(uint32_t abilities, struct table_spec specs[SUMMARY_TABLES]);
+
+/* `into` may be zeroed. Fails if the sources differ. */
+MUST_CHECK struct error *summary_merge(struct findings *into, struct findings *from);
+
+/* Appends the stored form. It sorts the summary. */
+void summary_write(struct findings *summary, text_buffer *out);
+/* The text may hold several, one after another, which are merged. `out` must have its path. */
+MUST_CHECK struct error *summary_read(const char *text, size_t size, struct findings *out);
+
+/* Fails if the query has a filter that the summary cannot apply. Else warns of useless ones. */
+MUST_CHECK struct error *summary_check_query(const struct findings *summary,
+					     const struct query *query, struct notes *warnings);
+/* The table that the recordings would have given, or an error that says why it cannot be made. */
+MUST_CHECK struct error *summary_table(struct findings *summary, const struct query *query,
+				       const struct table_spec *spec, struct rowset *out);
+/* Adds the summary's overview, as far as the query selects it. */
+void summary_overview(const struct findings *summary, const struct query *query,
+		      struct overview *out);

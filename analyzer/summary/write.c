@@ -1,0 +1,148 @@
+/* Writes a summary. Everything is sorted by content, so that equal summaries are equal bytes. */
+#include <inttypes.h>
+#include <zlib.h>
+
+#include "analyzer/summary/schema.h"
+
+static void add_value(text_buffer *out, const char *name, struct value value)
+{
+	if (value.kind == VALUE_UINT && value.uint)
+		text_printf(out, " %s=%" PRIu64, name, value.uint);
+	if (value.kind != VALUE_TEXT)
+		return;
+	text_printf(out, " %s=\"", name);
+	for (const unsigned char *next = (const unsigned char *)value.text; *next; next++) {
+		if (*next < ' ' || *next > '~' || *next == '"' || *next == '\\')
+			text_printf(out, "\\x%02x", *next);
+		else
+			vec_push(out, (char)*next);
+	}
+	text_add(out, "\"");
+}
+
+static struct value value_of(const struct stored *field, const void *object)
+{
+	const void *member = (const char *)object + field->offset;
+
+	switch (field->type) {
+	case STORED_NUMBER:
+		return value_uint(*(const uint64_t *)member);
+	case STORED_SMALL:
+		return value_uint(*(const unsigned *)member);
+	case STORED_FLAG:
+		return value_uint(*(const bool *)member);
+	default:
+		return value_text(*(const char *const *)member);
+	}
+}
+
+/* A line that would say nothing is left out. */
+static void add_line(text_buffer *out, const char *word, const struct stored *fields,
+		     const void *object)
+{
+	size_t start = out->count;
+
+	text_add(out, word);
+	for (; fields->name; fields++)
+		add_value(out, fields->name, value_of(fields, object));
+	if (out->count == start + strlen(word))
+		out->count = start;
+	else
+		text_add(out, "\n");
+}
+
+static void add_scope(text_buffer *out, const struct findings *summary)
+{
+	const struct basis *basis = &summary->rowset.basis;
+	text_buffer others = { 0 }, knows = { 0 };
+
+	for (unsigned i = 0; sources[i]; i++)
+		if (summary->overview.other_sources & BIT(i))
+			text_printf(&others, "%s%s", others.count ? "," : "", sources[i]->name);
+	for (const struct stored_ability *next = stored_abilities; next->name; next++)
+		if (basis->abilities & next->ability)
+			text_printf(&knows, "%s%s", knows.count ? "," : "", next->name);
+	add_line(out, "scope", scope_fields,
+		 &(struct scope){ summary->overview.source->name,
+				  others.count ? text_of(&others) : NULL,
+				  knows.count ? text_of(&knows) : NULL, basis->elapsed_ns,
+				  basis->cpu_ns, summary->overview.samples });
+	vec_free(&others);
+	vec_free(&knows);
+}
+
+static int by_fields(const void *a, const void *b)
+{
+	int order = 0;
+
+	for (const struct stored *field = recording_fields; field->name && !order; field++)
+		order = value_compare(value_of(field, a), value_of(field, b));
+	return order;
+}
+
+static void add_overview(text_buffer *out, struct overview *overview)
+{
+	vec_sort(&overview->recordings, by_fields);
+	summary_trim_notes(overview);
+	vec_each(info, &overview->recordings)
+		add_line(out, "recording", recording_fields, info);
+	vec_each(event, &overview->events)
+		add_line(out, "event", event_fields, event);
+	add_line(out, "quality", quality_fields, &overview->quality);
+	vec_each(line, &overview->warnings.lines)
+		add_line(out, "warning", note_fields, line);
+	vec_each(line, &overview->alerts.lines)
+		add_line(out, "alert", note_fields, line);
+}
+
+static void add_series(text_buffer *out, const char *name, const struct series *series)
+{
+	bucket_list buckets = histogram_buckets(series->histogram);
+	text_buffer text = { 0 };
+	uint32_t previous = 0;
+
+	vec_each(bucket, &buckets) {
+		text_printf(&text, "%s%" PRIu32, text.count ? " " : "", bucket->index - previous);
+		if (bucket->count > 1)
+			text_printf(&text, "x%" PRIu64, bucket->count);
+		previous = bucket->index;
+	}
+	if (series->count) {
+		text_add(out, " ");
+		add_line(out, name, series_fields,
+			 &(struct stored_series){ *series, text_of(&text) });
+	}
+	vec_free(&text);
+	vec_free(&buckets);
+}
+
+static void add_table(text_buffer *out, size_t index, struct rowset *table)
+{
+	rowset_sort(table, &(struct measure_list){ 0 }, false);
+	vec_each(row, &table->rows) {
+		const struct tally *tally = &(*row)->tally;
+
+		text_add(out, table_words[index]);
+		for (size_t i = 0; i < table->field_count; i++)
+			add_value(out, table->fields[i]->key, (*row)->cells[i]);
+		text_add(out, "\n");
+		add_line(out, " counts", index == SUMMARY_BLAME ? blame_count_fields : count_fields,
+			 tally);
+		for (size_t i = 0; i < TALLY_SERIES; i++)
+			add_series(out, tally_series[i].name,
+				   (const void *)((const char *)tally + tally_series[i].offset));
+	}
+}
+
+void summary_write(struct findings *summary, text_buffer *out)
+{
+	size_t start = out->count;
+
+	text_printf(out, SUMMARY_MAGIC "%d\n", SUMMARY_VERSION);
+	add_scope(out, summary);
+	add_overview(out, &summary->overview);
+	for (size_t i = 0; i <= summary->more.count; i++)
+		add_table(out, i, findings_table(summary, i));
+	text_printf(out, "end crc32=%lu\n",
+		    crc32_z(0, (const unsigned char *)out->items + start, out->count - start));
+}
