@@ -109,8 +109,9 @@ const char *scanner_string(struct scanner *scanner)
 bool scanner_accept(struct scanner *scanner, const void *bytes, size_t size)
 {
 	struct cursor next = scanner_peek(scanner, size);
+	const uint8_t *found = cursor_take(&next, size);
 
-	if (next.overrun || memcmp(next.data, bytes, size) != 0)
+	if (!found || memcmp(found, bytes, size) != 0)
 		return false;
 	scanner_skip(scanner, size);
 	return true;

@@ -56,7 +56,8 @@ static struct error *move_to_disk(struct source *spool)
 				      ? write_all(spool, spool->memory.items, spool->memory.count)
 				      : spool_failure(spool);
 	free(name);
-	vec_free(&spool->memory);
+	free(spool->memory.items);
+	spool->memory = (byte_list){ 0 };
 	return error;
 }
 

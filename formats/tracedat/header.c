@@ -76,13 +76,14 @@ static struct error *read_kallsyms(void *context, char **text, size_t *size)
 	}
 
 	struct error *error = tracedat_unpack(file, stored, &unpacker);
-	if (!error) {
-		size_t length = (size_t)min_u64(unpacker.block.count, 4);
+	byte_list *block = &unpacker.block;
+	size_t length = (size_t)min_u64(block->count, 4);
 
-		*size = unpacker.block.count - length;
-		*text = memmove(unpacker.block.items, unpacker.block.items + length, *size);
+	if (!error && block->items) {
+		*size = block->count - length;
+		*text = memmove(block->items, block->items + length, *size);
 		(*text)[*size] = '\0';
-		unpacker.block.items = NULL;
+		block->items = NULL;
 	}
 	unpacker_free(&unpacker);
 	return error;

@@ -15,8 +15,9 @@ Times are nanoseconds. Events take the keywords of `Where`. A perf.data keeps th
 list, so a test can make records late; a trace.dat sorts them.
 """
 
-from .events import *  # noqa: F403
-from .kernel import Kernel
-from .perf import perf_data, perf_folder
-from .tracedat import trace_dat
-from .zstd import zstd_frame
+from .events import *
+from .kernel import Kernel as Kernel
+from .perf import perf_data as perf_data
+from .perf import perf_folder as perf_folder
+from .tracedat import trace_dat as trace_dat
+from .zstd import zstd_frame as zstd_frame

@@ -18,11 +18,6 @@ USER_FRAMES, USER_STATE = NEVER, NEVER - 1
 LOCK = 0xC0001000
 
 
-def environment(**more):
-    """Nothing of the caller's, but for where a build with coverage leaves its counts."""
-    return {name: os.environ[name] for name in ["LLVM_PROFILE_FILE"] if name in os.environ} | more
-
-
 class Case(support.Case):
     def path_of(self, recording):
         """Takes a path, the bytes of a file, or the files of a folder."""
@@ -36,8 +31,7 @@ class Case(support.Case):
         """The facts and events that the readers give."""
         run = subprocess.run(
             [BUILD / "tests/readers/print_events", self.path_of(recording), str(jobs),
-             *["user"] * user], cwd=self.folder, capture_output=True, env=environment(),
-            timeout=60, check=False)
+             *["user"] * user], cwd=self.folder, capture_output=True, timeout=60, check=False)
         self.assertEqual((run.returncode, run.stderr), (0, b""))
         return json.loads(run.stdout)
 

@@ -79,7 +79,7 @@ class Properties(readers.Case):
         for call in itertools.count(1):
             run = subprocess.run(
                 command, cwd=self.folder, capture_output=True, text=True, timeout=60, check=False,
-                env=readers.environment(FAIL_CALL=str(call), ASAN_OPTIONS="detect_leaks=0"))
+                env={"FAIL_CALL": str(call), "ASAN_OPTIONS": "detect_leaks=0"})
             self.assertIn(run.returncode, (0, 2), f"call {call}: {run.stderr}")
             if run.returncode:
                 self.assertIn("memory", run.stderr)

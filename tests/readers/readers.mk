@@ -5,6 +5,8 @@ FAILING_PROGRAM := $(BUILD)/tests/readers/lockscope-failing
 FAILING_CALLS := calloc realloc ZSTD_createDCtx inflateInit2_ inflate tep_alloc tep_parse_format \
 	pthread_create
 COVERED ?= formats
+COVERAGE_FLAGS := -O1 -fcoverage-mapping \
+	-fprofile-instr-generate=$(abspath build/coverage)/profiles/%4m.profraw
 
 .PHONY: coverage
 
@@ -22,8 +24,7 @@ $(FAILING_PROGRAM): $(BUILD)/tests/readers/failing_calls.o $(CLI_SOURCES:%.c=$(B
 # Runs the tests in a build of its own, and shows how much of the folders in COVERED they reach.
 coverage:
 	$(Q)rm -rf build/coverage/profiles
-	+$(Q)LLVM_PROFILE_FILE=$(abspath build/coverage)/profiles/%4m.profraw $(MAKE) test \
-		BUILD=build/coverage CC=clang CFLAGS='-O1 -fprofile-instr-generate -fcoverage-mapping'
+	+$(Q)$(MAKE) test BUILD=build/coverage CC=clang CFLAGS='$(COVERAGE_FLAGS)'
 	$(Q)llvm-profdata merge build/coverage/profiles/* -o build/coverage/all.profdata
 	$(Q)llvm-cov report build/coverage/lockscope -instr-profile=build/coverage/all.profdata \
 		-show-region-summary=false $(COVERED)
