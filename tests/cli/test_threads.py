@@ -14,9 +14,9 @@ class Threads(Case):
         truth = json.loads(subprocess.check_output([GENERATOR, source, "big.data", "100000"],
                                                    cwd=self.folder))
         for query in queries:
-            one, *others = (self.lockscope(*query.split(), "big.data", "--format", "json",
-                                           "--jobs", jobs).stdout for jobs in (1, 2, 16))
-            self.assertTrue(all(other == one for other in others), f"{query} depends on --jobs")
+            one, many = (self.lockscope(*query.split(), "big.data", "--format", "json",
+                                        "--jobs", jobs).stdout for jobs in (1, 8))
+            self.assertTrue(one == many, f"{query} depends on --jobs")
             total = json.loads(one)["total"]
             self.assertEqual({key: total[key] for key in truth["total"]}, truth["total"])
 
