@@ -38,6 +38,24 @@ const struct ability_info ability_infos[] = {
 	{ 0 },
 };
 
+const char *ability_remedy(const struct ability_info *info, uint32_t present)
+{
+	const uint32_t need_probes = CAN_ALL_HOLDS | CAN_HOLDS | CAN_SPIN;
+	const uint32_t need_perf =
+		CAN_WAITS | CAN_HOLDERS | CAN_STACKS | CAN_HOLDER_STACKS | CAN_PIDS;
+
+	if (!(present & CAN_USER_LOCKS))
+		return info->remedy;
+	if (info->ability & need_probes)
+		return "Record probes on the lock functions beside the futex events: see "
+		       "'lockscope recipe user'.";
+	if (info->ability & need_perf)
+		return "Record with: " RECORD_FUTEX " -- COMMAND";
+	if (info->ability == CAN_CGROUPS)
+		return "Add --all-cgroups to perf record.";
+	return info->ability == CAN_CPUS ? "Add --sample-cpu to perf record." : info->remedy;
+}
+
 struct error *abilities_require(uint32_t present, uint32_t wanted, const char *path,
 				const char *asker)
 {
@@ -45,6 +63,6 @@ struct error *abilities_require(uint32_t present, uint32_t wanted, const char *p
 		if (wanted & ~present & info->ability)
 			return error_hint(error_new("%s: %s needs %s, which this file lacks", path,
 						    asker, info->what),
-					  "%s", info->remedy);
+					  "%s", ability_remedy(info, present));
 	return NULL;
 }

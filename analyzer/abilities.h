@@ -26,6 +26,7 @@ enum ability {
 	CAN_INTERRUPTS = 1 << 16, /* it tells which samples lie in an interrupt */
 	CAN_INSTANCES = 1 << 17,  /* it still knows single locks, as a summary does not */
 	CAN_SAMPLES = 1 << 18,	  /* the table counts samples, not intervals */
+	CAN_USER_LOCKS = 1 << 19, /* its locks are a program's, which calls for other remedies */
 };
 
 enum need {
@@ -58,6 +59,9 @@ struct ability_info {
 	const char *what;   /* "hold times" */
 	const char *remedy; /* one or more lines */
 };
+
+/* What to record for it, given the abilities that are present. */
+const char *ability_remedy(const struct ability_info *info, uint32_t present);
 
 /* Ends with an entry whose `what` is NULL. */
 extern const struct ability_info ability_infos[];

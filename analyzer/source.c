@@ -96,6 +96,15 @@ struct error *source_missing(const struct recording_facts *facts, const struct s
 	struct error *error = error_new("%s: no %s events were recorded; it holds %s", facts->path,
 					wanted ? wanted->name : "lock", text_of(&held));
 	vec_free(&held);
+	vec_each(type, &facts->types)
+		if (type->probe.action && type->kind == EVENT_OTHER)
+			return error_hint(error,
+					  "The probe %s does not fetch the lock's address; see "
+					  "'lockscope recipe user'.",
+					  type->name);
+	if (wanted && wanted->user)
+		return error_hint(error, "See 'lockscope recipe user'; --probe maps a program's "
+					 "own lock functions.");
 	return error_hint(error, "Waits need only Linux 5.19 or later:\n"
 				 "  " RECORD_WAITS " -- sleep 10\n"
 				 "Hold times need a kernel with CONFIG_LOCK_STAT:\n"
@@ -135,6 +144,6 @@ uint32_t source_abilities(const struct recording_facts *facts, const struct sour
 
 	bool stacks = have_stacks(facts, source, source->stack_kinds);
 	return can | CAN_LOCKS | source->abilities(facts) | bit_if(stacks, CAN_STACKS) |
-	       bit_if(stacks || source->typed, CAN_TYPES) |
+	       bit_if(source->user, CAN_USER_LOCKS) | bit_if(stacks || source->typed, CAN_TYPES) |
 	       bit_if(have_stacks(facts, source, source->holder_stack_kinds), CAN_HOLDER_STACKS);
 }

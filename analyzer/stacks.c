@@ -85,6 +85,14 @@ static uint32_t find_caller(const struct stacks *stacks, const struct stack *sta
 	return at < end ? at : stack->count;
 }
 
+/* Code without frame pointers leaves anything in that register, and the walk goes astray. */
+static bool is_data(const struct stacks *stacks, uint32_t space, uint64_t address)
+{
+	const struct mapping *mapping = symbols_mapping(stacks->symbols, space, address);
+
+	return mapping && !mapping->executable;
+}
+
 static struct stack *build(struct stacks *stacks, struct words words, uint32_t space,
 			   const struct event *event)
 {
@@ -95,7 +103,7 @@ static struct stack *build(struct stacks *stacks, struct words words, uint32_t s
 	for (size_t i = 0; i < words.kernel_count; i++)
 		stack->frames[stack->count++] =
 			symbols_kernel_frame(stacks->symbols, words.items[i], i > 0, event->time);
-	for (size_t i = first_user; i < words.count; i++)
+	for (size_t i = first_user; i < words.count && !is_data(stacks, space, words.items[i]); i++)
 		stack->frames[stack->count++] =
 			symbols_user_frame(stacks->symbols, space, words.items[i], i > first_user);
 	stack->whole_count = stack->count;

@@ -8,16 +8,11 @@
 #include "analyzer/match/matching.h"
 #include "base/units.h"
 
-static struct thread *thread_of(struct analysis *analysis, const struct event *event)
-{
-	return threads_get(&analysis->matching->threads, tasks_current(&analysis->tasks, event));
-}
-
 /* Probes only lend their evidence here, so the innermost call is enough. */
 static void on_probe(struct analysis *analysis, const struct event *event)
 {
 	const struct probe *probe = &analysis->facts->types.items[event->type].probe;
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 
 	thread->calls.count = 0;
 	if (event->kind == EVENT_PROBE_ENTER &&
@@ -119,7 +114,7 @@ static struct entry *take_wait(struct analysis *analysis, struct thread *thread)
 
 static void on_enter(struct analysis *analysis, const struct event *event)
 {
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 	struct entry *unended = thread->futex_wait ? take_wait(analysis, thread) : NULL;
 
 	edges_on_begin(analysis, &analysis->matching->edges, event->cpu);
@@ -135,7 +130,7 @@ static void on_enter(struct analysis *analysis, const struct event *event)
 
 static void on_leave(struct analysis *analysis, const struct event *event)
 {
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 	struct entry *entry = thread->futex_wait;
 
 	edges_on_end(&analysis->matching->edges, event->cpu);
@@ -171,7 +166,8 @@ static void finish(struct analysis *analysis)
 			  "at hand",
 			  format_count(matching->untold_waits).text, plural(matching->untold_waits),
 			  matching->untold_waits == 1 ? "is" : "are");
-	if (matching->saw_short_stack)
+	/* On arm64 all but leaf functions keep one. */
+	if (matching->saw_short_stack && !text_equal(analysis->facts->machine.arch, "aarch64"))
 		notes_add(
 			&analysis->warnings,
 			"its C library seems to lack frame pointers, so a caller may really be the "

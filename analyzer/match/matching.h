@@ -63,6 +63,11 @@ static inline struct party matching_party(struct analysis *analysis, const struc
 	return who;
 }
 
+static inline struct thread *matching_thread(struct analysis *analysis, const struct event *event)
+{
+	return threads_get(&analysis->matching->threads, tasks_current(&analysis->tasks, event));
+}
+
 void matching_start_slowly(struct analysis *analysis, struct entry *entry);
 
 /* The entry's interval starts, or starts anew, at this event. It keeps its stack. */

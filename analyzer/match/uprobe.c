@@ -12,11 +12,6 @@ enum {
 	MOST_NESTED_CALLS = 16
 };
 
-static struct thread *thread_of(struct analysis *analysis, const struct event *event)
-{
-	return threads_get(&analysis->matching->threads, tasks_current(&analysis->tasks, event));
-}
-
 static struct entry *exclusive_holder(const struct lock *lock)
 {
 	return lock->taker ? lock->taker : lock->owner;
@@ -199,7 +194,7 @@ static void begin_call(struct analysis *analysis, struct call *call, struct lock
 static void on_enter(struct analysis *analysis, const struct event *event)
 {
 	const struct probe *probe = &analysis->facts->types.items[event->type].probe;
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 	struct lock *lock = user_lock_get(analysis, event);
 
 	edges_on_begin(analysis, &analysis->matching->edges, event->cpu);
@@ -278,7 +273,7 @@ static void end_call(struct analysis *analysis, struct call *call, const struct 
 static void on_return(struct analysis *analysis, const struct event *event)
 {
 	const struct probe *probe = &analysis->facts->types.items[event->type].probe;
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 	size_t depth = thread->calls.count;
 
 	edges_on_end(&analysis->matching->edges, event->cpu);
@@ -312,7 +307,7 @@ static bool sleeps_for_lock(const struct call *call, const struct event *futex)
 /* The wait begins before it is certain, since the holder will be gone by the exit. */
 static void on_futex_enter(struct analysis *analysis, const struct event *event)
 {
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 
 	thread->futex = *event;
 	thread->in_futex = futex_waits(event->value);
@@ -330,7 +325,7 @@ static void on_futex_enter(struct analysis *analysis, const struct event *event)
 
 static void on_futex_exit(struct analysis *analysis, const struct event *event)
 {
-	struct thread *thread = thread_of(analysis, event);
+	struct thread *thread = matching_thread(analysis, event);
 
 	vec_each(call, &thread->calls) {
 		if (!thread->in_futex || !sleeps_for_lock(call, &thread->futex))

@@ -52,6 +52,7 @@ static void describe_abilities(struct view *view)
 
 	for (const struct ability_info *info = ability_infos; info->what; info++) {
 		bool has = abilities & info->ability;
+		const char *remedy = ability_remedy(info, abilities);
 
 		if (info->key)
 			value_set(&document->arena, &can, info->key, value_bool(has));
@@ -60,7 +61,7 @@ static void describe_abilities(struct view *view)
 		else if (!has &&
 			 (abilities & CAN_LOCKS ? info->key != NULL : info->ability == CAN_LOCKS))
 			notes_add(&document->footnotes, "It lacks %s. %.*s", info->what,
-				  (int)strcspn(info->remedy, "\n"), info->remedy);
+				  (int)strcspn(remedy, "\n"), remedy);
 	}
 	value_set(&document->arena, &document->head, "can_tell", can);
 	if (abilities & CAN_LOCKS)

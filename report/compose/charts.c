@@ -55,7 +55,8 @@ bool chart_can_fill(struct arena *arena, struct value *object, const char *part,
 
 		const char *reason = arena_printf(
 			arena, "This needs %s, which the recording lacks.", info->what);
-		value_set(arena, object, part, chart_absent(arena, reason, info->remedy));
+		value_set(arena, object, part,
+			  chart_absent(arena, reason, ability_remedy(info, present)));
 		return false;
 	}
 	return true;
