@@ -1,0 +1,183 @@
+"""What a page holds, without a browser. tests/viewers opens pages in one."""
+
+import html.parser
+import json
+
+from tests import builder as b
+from tests.cli.stories import A, B, CONTENTION, Story, take
+from tests.cli.support import TESTDATA
+
+KNOWN = TESTDATA / "known.data"
+HOSTILE = '</script><img src=x>"\'&amp;{{style}}<!--\\'
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.text, self.tags, self.links, self.table, self.inside = text, [], [], [], None
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+        if tag == "tr":
+            self.table.append([])
+        elif tag in ("th", "td"):
+            self.table[-1].append("")
+            self.inside = "cell"
+        elif ("id", "data") in attrs:
+            self.inside = "data"
+
+    def handle_endtag(self, tag):
+        self.inside = None
+
+    def handle_data(self, data):
+        if self.inside == "cell":
+            self.table[-1][-1] += data
+        elif self.inside == "data":
+            self.data = json.loads(data)
+            self.charts, self.rows = self.data.get("charts"), self.data["rows"]
+
+
+def leaves(node):
+    return sum(map(leaves, node[3])) if node[3] else node[1]
+
+
+def lanes(wait):
+    """Each thread's slices as (activity, start, length), with times from the recording's start."""
+    start = wait["timeline"]["start"]
+    return {lane["tid"]: [(each[0], start + each[1], each[2]) for each in lane["slices"]]
+            for lane in wait["timeline"]["lanes"]}
+
+
+class Pages(Story):
+    def page(self, *args, **options):
+        return Page(self.lockscope(*args, "--format", "html", **options).stdout)
+
+    def record_two_holders(self):
+        return self.record(take(100, 100, 500, stack=self.called_by("first"), tid=1),
+                           take(200, 510, 800, stack=self.called_by("second"), tid=2),
+                           take(300, 830, 900, stack=self.called_by("third"), tid=3),
+                           take(1000, 1000, 1299, B, stack=self.called_by("first"), tid=1))
+
+
+class Recordings(Pages):
+    def test_a_row_has_its_callers_holders_and_instances(self):
+        self.record_two_holders()
+        row = self.page().rows[0]
+        self.assertEqual(row["callers"]["parts"], [["third", None, 1, 530, 1, 70],
+                                                   ["second", None, 1, 310, 1, 290],
+                                                   ["first", None, 0, 0, 1, 400]])
+        self.assertEqual([(part[0], part[2], part[3]) for part in row["holders"]["parts"]],
+                         [("first", 2, 500), ("second", 1, 290), (None, 2, 50)])
+        self.assertEqual(row["instances"]["parts"], [["a", f"#1 {A:#x}", 2, 840, 3, 760]])
+        self.assertEqual((row["wait"]["from"], row["wait"]["counts"]), (256, [1, 1]))
+        self.assertEqual((row["hold"]["from"], row["hold"]["counts"]), (64, [1, 0, 2]))
+
+    def test_waiting_is_spread_over_time(self):
+        self.record_two_holders()
+        page = self.page()
+        self.assertEqual(page.charts["span"], {"start": 0, "step": 10})
+        self.assertEqual(page.rows[0]["waiting"], [0] * 10 + [10] * 10 + [20] * 21 + [10] * 32 + [0] * 47)
+
+    def test_a_timeline_has_those_who_waited_and_held_whatever_the_filters(self):
+        self.record_two_holders()
+        page = self.page("--tid", 3)
+        wait, = page.charts["worst"]
+        self.assertEqual((wait["start"], wait["ns"], wait["holder"]["caller"]), (200, 530, "second"))
+        self.assertEqual(lanes(wait), {3: [(1, 730, 70)], 2: [(0, 111, 299), (1, 410, 290)], 1: [(1, 111, 289)]})
+        self.assertIn("<code>--tid 3</code>", page.text)
+
+    def test_contended_release_fills_in_the_holders(self):
+        self.record(b.wait(100, 520, A, tid=2), b.contended_release(500, A, tid=1),
+                    enabled=[*CONTENTION, "lock:contended_release"])
+        page = self.page()
+        self.assertEqual(lanes(page.charts["worst"][0]), {2: [], 1: [(1, 0, 400)]})
+        self.assertEqual(page.rows[0]["holders"]["parts"][0][1:4], ["tid 1", 1, 400])
+
+    def test_a_wait_that_never_ended_is_among_the_worst_but_in_no_total(self):
+        self.record(b.begin(100, A), b.wait(500, 900, A, tid=2))
+        charts = self.page().charts
+        self.assertEqual([(wait["ns"], wait["open"]) for wait in charts["worst"]], [(800, True), (400, False)])
+        self.assertEqual(charts["flames"]["wait"][1], 400)
+
+    def test_the_charts_agree_with_the_tables(self):
+        for command in "report", "contention", "blame":
+            with self.subTest(command):
+                page, report = self.page(command, KNOWN), self.json(command, KNOWN)
+                self.assertEqual(len(page.table) - 1, len(report["rows"]))
+                for row, expected in zip(page.rows, report["rows"]):
+                    self.assertEqual(sum(row["wait"]["counts"]), expected["contended"])
+                    for facet in (row[name] for name in ("callers", "holders", "instances", "threads")):
+                        if not facet["more"]:
+                            self.assertEqual(sum(part[3] for part in facet["parts"]), expected["wait_total_ns"])
+        waited, held = self.total(KNOWN, fields="wait_total_ns hold_total_ns")
+        self.assertEqual([leaves(node) for node in page.charts["flames"].values()], [waited, held, waited])
+        self.assertEqual(sum(page.charts["waiting"]), waited)
+        self.assertEqual([(wait["ns"], wait["waiter"]["tid"]) for wait in page.charts["worst"]],
+                         self.rows("intervals", KNOWN, "-E", 10, fields="duration_ns tid"))
+
+    def test_standard_input_and_any_number_of_jobs_give_the_same_charts(self):
+        piped = self.page("-", "--kallsyms", f"{KNOWN}.kallsyms", "--jobs", 4, stdin=KNOWN.read_bytes())
+        plain = self.page(KNOWN, "--jobs", 1)
+        self.assertEqual((piped.charts, piped.rows), (plain.charts, plain.rows))
+
+    def test_what_the_source_cannot_fill_says_what_to_record(self):
+        self.record(b.wait(100, 200, A))
+        charts = self.page().charts
+        self.assertEqual(set(charts["absent"]), {"hold", "callers", "holders"})
+        for part in *charts["absent"].values(), charts["flames"]["hold"], charts["flames"]["holder"]:
+            self.assertIn("perf record", part["remedy"][0])
+        self.assertIsNone(charts["summary"]["hold_total_ns"])
+
+    def test_several_recordings_add_up(self):
+        name = self.record_two_holders()
+        page = self.page(name, name)
+        self.assertEqual(page.rows[0]["wait"]["counts"], [2, 2])
+        self.assertIn("one recording", page.charts["absent"]["recording"]["missing"])
+
+    def test_a_large_recording_makes_a_small_page_and_says_what_is_left_out(self):
+        events = []
+        for n in range(2500):
+            stack = self.called_by(f"f{n}_" + "x" * 100, f"g{n % 50}")
+            events += take(n * 10, 30000 + n * 10, 30005 + n * 10, A + n % 2100 * 8, name=f"{n % 2100:0300}",
+                           stack=stack, tid=n + 1)
+            events += take(60000 + n, 70000 + n * 100, 70050 + n * 100, B - 1, name="hot", tid=n + 1)
+        self.record(events)
+        page = self.page("-E", 0)
+        self.assertLess(len(page.text.encode()), 5_000_000)
+        self.assertRegex(page.text, r"[\d,]+ more rows left out")
+        self.assertEqual(leaves(page.charts["flames"]["wait"]), page.charts["summary"]["wait_total_ns"])
+        timeline = page.charts["worst"][0]["timeline"]
+        self.assertEqual((len(timeline["lanes"]), timeline["yet_more"]), (12, True))
+
+
+class EveryCommand(Pages):
+    def test_names_stay_text_and_nothing_is_fetched(self):
+        name = self.record(b.comm(0, "<b>\x1b\u202e"), take(100, 300, 400, name=HOSTILE), name="<i>.data")
+        for args in ("report",), ("intervals",), ("hist",), ("info", "-m"), ("diff", name):
+            with self.subTest(args):
+                page = self.page(*args, name)
+                self.assertEqual((page.tags.count("script"), page.links), (2, ["data:,"]))
+                self.assertIn(HOSTILE, page.table[1])
+                self.assertNotRegex(page.text, "<img|<b>|<i>.data|\x1b|\u202e")
+        wait = self.page(name).charts["worst"][0]
+        self.assertEqual((wait["lock"], wait["waiter"]["comm"]), (HOSTILE, "<b>\\x1b\\u202e"))
+
+    def test_a_plain_page_has_the_rows_of_the_table(self):
+        for args in ("order",), ("blame", "--chains", "-E", 0), ("intervals", "-E", 7), ("report", "--by", "time"):
+            with self.subTest(args):
+                self.assertEqual(len(self.page(*args, KNOWN).table) - 1, len(self.json(*args, KNOWN)["rows"]))
+
+
+class Verdicts(Pages):
+    def test_a_diff_has_the_distributions_of_both_sides(self):
+        self.record(take(0, 3_000_000, 3_000_100), name="before")
+        self.record(take(0, 9_000_000, 9_000_100), take(1, 9_000_200, 9_000_300, B, tid=2), name="after")
+        page = self.page("diff", "before", "after", "-F", "wait_total", "--fail-on", "wait_total>+20%", code=1)
+        self.assertEqual(page.data["ruling"], "fail")
+        self.assertEqual([(row["name"], row["verdict"], *((side["wait"]["from"], side["wait"]["counts"])
+                                                          for side in row["sides"])) for row in page.rows],
+                         [("b", "new", (0, []), (2**23, [1])), ("a", "worse", (2**21, [1]), (2**23, [1])),
+                          ("all rows", "worse", (2**21, [1]), (2**23, [2]))])
+        self.assertEqual([row[0] for row in page.table[1:]], ["b", "a", "(total)"])

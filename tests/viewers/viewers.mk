@@ -1,0 +1,15 @@
+# Opens the page in Chromium, and gives the exports to the viewers that they are made for.
+# CHROMIUM and FLAMEGRAPH name those programs, if they are not found.
+
+VIEWER_MODULES := tests/viewers/node_modules/.package-lock.json
+
+.PHONY: test-viewers
+
+$(VIEWER_MODULES): tests/viewers/package-lock.json | $(AFTER_DEPS)
+	$(call say,NPM,$(@D))
+	$(Q)cd tests/viewers && npm ci --ignore-scripts --no-audit --no-fund
+
+test-viewers: $(PROGRAM) $(VIEWER_MODULES)
+	$(Q)tests/viewers/node_modules/.bin/tsc --project tests/viewers
+	$(Q)set -e; for test in tests/viewers/*.test.js; do \
+		LOCKSCOPE=$(abspath $(PROGRAM)) PYTHON=$(PYTHON) node $$test; done
