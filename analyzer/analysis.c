@@ -1,5 +1,6 @@
 #include "analyzer/analysis.h"
 
+#include "analyzer/annotations.h"
 #include "analyzer/contexts.h"
 #include "analyzer/filter.h"
 #include "analyzer/lookahead.h"
@@ -193,6 +194,8 @@ static struct event_request plan(struct analysis *analysis)
 		else
 			analysis->handlers[kind] = ignore;
 	}
+	if (source == &lockdep_source && !analysis->query->annotations)
+		request.is_unwanted = is_annotation;
 	vec_each(sink, &analysis->sinks) {
 		request.kinds |= (*sink)->event_kinds;
 		request.stack_kinds |= (*sink)->stack_kinds;
@@ -249,6 +252,8 @@ static struct error *read_all(struct analysis *analysis, struct event_stream *st
 		TRY(check_limit(analysis, analysis->matching->entries.allocated,
 				MOST_OPEN_INTERVALS, "waits and holds open at once"));
 	} while (count && !analysis->is_cancelled);
+	if (!count)
+		analysis->quality.annotations = event_stream_unwanted(stream);
 	return NULL;
 }
 

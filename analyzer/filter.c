@@ -1,5 +1,6 @@
 #include "analyzer/filter.h"
 
+#include "analyzer/annotations.h"
 #include "base/units.h"
 
 /* Judges each distinct name once. */
@@ -257,18 +258,16 @@ static void offer_judged(const struct analysis *analysis, const struct name_filt
 void warn_of_unmatched_lock(struct analysis *analysis, const char *asker, const char *pattern)
 {
 	struct suggestion near = { .typed = pattern };
-	bool is_annotation = false;
+	bool names_annotation = false;
 
-	for (uint32_t name = 1; name < analysis->locks.traits.count; name++) {
-		const struct name_traits *traits = &analysis->locks.traits.items[name];
-
-		if (traits->looked_up)
+	for (uint32_t name = 1; name < analysis->locks.traits.count; name++)
+		if (analysis->locks.traits.items[name].looked_up)
 			suggestion_offer(&near, analysis_name(analysis, name));
-		is_annotation |=
-			traits->annotation && text_matches(pattern, analysis_name(analysis, name));
-	}
+	for (uint32_t name = interner_count(analysis->facts->names); name; name--)
+		names_annotation |= text_matches(pattern, analysis_name(analysis, name)) &&
+				    is_annotation(analysis_name(analysis, name));
 	offer_judged(analysis, &analysis->filter->locks, &near);
-	if (is_annotation && !analysis->query->annotations)
+	if (names_annotation && analysis->quality.annotations)
 		notes_add(&analysis->warnings,
 			  "%s '%s' matches only annotations; add --annotations", asker, pattern);
 	else

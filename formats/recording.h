@@ -112,6 +112,8 @@ struct event_request {
 	uint64_t kinds;	      /* BIT(kind) of the events to deliver */
 	uint64_t stack_kinds; /* those of them that need their stack; a bare sample has its ip */
 	bool user_frames;
+	/* Optional; any thread may call it. The lockdep events of such names are not delivered. */
+	bool (*is_unwanted)(const char *name);
 };
 
 /* A recording can be streamed any number of times, one stream after another. */
@@ -124,4 +126,6 @@ MUST_CHECK struct error *event_stream_open(struct recording *recording,
  */
 MUST_CHECK struct error *event_stream_next(struct event_stream *stream, const struct event **events,
 					   size_t *count);
+/* Only at the end of the stream: how many EVENT_LOCK_ACQUIRE had an unwanted name. */
+uint64_t event_stream_unwanted(const struct event_stream *stream);
 void event_stream_close(struct event_stream *stream);

@@ -13,12 +13,6 @@ enum {
 	FLAG_READ = 2
 };
 
-static inline bool is_left_out(struct analysis *analysis, const struct event *event)
-{
-	return locks_traits(&analysis->locks, event->name)->annotation &&
-	       !analysis->query->annotations;
-}
-
 static ALWAYS_INLINE struct entry *add_entry(struct analysis *analysis, struct lock *lock,
 					     const struct event *event)
 {
@@ -47,15 +41,11 @@ static COLD void count_unmatched(struct analysis *analysis, const struct event *
 
 static void on_acquire(struct analysis *analysis, const struct event *event)
 {
-	/* Annotations get their ids too, so that a lock has the same one in every report. */
+
 	struct lock *lock = locks_get(&analysis->locks, event->address, 0, event->name);
 	const struct name_traits traits = *locks_traits(&analysis->locks, event->name);
 
 	edges_on_begin(analysis, &analysis->matching->edges, event->cpu);
-	if (traits.annotation && !analysis->query->annotations) {
-		analysis->quality.annotations++;
-		return;
-	}
 
 	struct entry *entry = add_entry(analysis, lock, event);
 	entry->interval.shared = event->value & FLAG_READ;
@@ -140,8 +130,7 @@ static void on_acquired(struct analysis *analysis, const struct event *event)
 	struct entry *entry = find_entry(analysis, event);
 
 	if (UNLIKELY(!entry || entry->interval.confirmed)) {
-		if (!is_left_out(analysis, event))
-			count_unmatched(analysis, event);
+		count_unmatched(analysis, event);
 		return;
 	}
 
@@ -168,8 +157,6 @@ static void on_acquired(struct analysis *analysis, const struct event *event)
 static void on_release(struct analysis *analysis, const struct event *event)
 {
 	edges_on_end(&analysis->matching->edges, event->cpu);
-	if (is_left_out(analysis, event))
-		return;
 
 	struct entry *entry = find_entry(analysis, event);
 	if (UNLIKELY(!entry || entry->spans_switch)) {

@@ -230,6 +230,11 @@ struct error *event_stream_next(struct event_stream *stream, const struct event 
 	return NULL;
 }
 
+uint64_t event_stream_unwanted(const struct event_stream *stream)
+{
+	return pool_unwanted(stream->pool);
+}
+
 void event_stream_close(struct event_stream *stream)
 {
 	if (!stream)

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "formats/stream/sieve.h"
 #include "formats/stream/sort.h"
 
 enum {
@@ -18,6 +19,7 @@ struct result {
 struct worker {
 	struct pool *pool;
 	pthread_t thread;
+	struct sieve sieve;
 	struct sorter sorter;
 	struct decoder decoder;
 };
@@ -48,6 +50,7 @@ static struct error *decode(struct worker *worker, const struct chunk *chunk)
 	struct error *error = recording->container->decode(recording, chunk, &worker->decoder);
 	decoder_flush_stacks(&worker->decoder);
 	TRY(error);
+	sieve_events(&worker->sieve, &worker->decoder);
 	sort_events(&worker->sorter, events);
 	if (events->count && (events->items[0].time < chunk->first_time ||
 			      vec_last(events)->time > chunk->last_time))
@@ -126,6 +129,15 @@ struct error *pool_take(struct pool *pool, event_list *events)
 	return result.error;
 }
 
+uint64_t pool_unwanted(const struct pool *pool)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < pool->worker_count; i++)
+		count += pool->workers[i].sieve.acquisitions;
+	return count;
+}
+
 void pool_recycle(struct pool *pool, event_list events)
 {
 	pthread_mutex_lock(&pool->lock);
@@ -190,6 +202,7 @@ static void stop_workers(struct pool *pool)
 
 		if (i && i <= pool->threads)
 			pthread_join(worker->thread, NULL);
+		sieve_free(&worker->sieve);
 		sorter_free(&worker->sorter);
 		decoder_free(&worker->decoder);
 	}

@@ -18,3 +18,5 @@ const struct chunk *pool_next_chunk(const struct pool *pool);
 MUST_CHECK struct error *pool_take(struct pool *pool, event_list *events);
 /* Returns the memory of events that were taken. */
 void pool_recycle(struct pool *pool, event_list events);
+/* As event_stream_unwanted(), once the last chunk was taken. */
+uint64_t pool_unwanted(const struct pool *pool);

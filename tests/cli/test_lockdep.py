@@ -102,7 +102,7 @@ class Annotations(Story):
     def test_they_are_left_out_counted_and_shown_on_request(self):
         self.record([b.acquire(100, B, "rcu_read_lock", b.READ), b.release(900, B, "rcu_read_lock")],
                     take(200, 200, 300))
-        self.assertEqual(self.rows("-l", fields="class lock_id"), [("a", 2)])
+        self.assertEqual(self.rows("-l", fields="class lock_id"), [("a", 1)])
         self.assertEqual(self.quality(fields="annotations"), (1,))
         self.assertEqual(self.rows("-l", "--annotations", fields="class lock_id"),
                          [("a", 2), ("rcu_read_lock", 1)])
