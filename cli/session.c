@@ -173,8 +173,11 @@ struct error *session_interval_kind(const struct session *session, uint32_t abil
 				 session->command->name);
 }
 
-struct printer *session_printer(struct session *session, const struct document *document)
+struct printer *session_printer(struct session *session, struct document *document)
 {
+	/* The page shows them in a place of their own. */
+	if (session->print.filters && session->print.format != FORMAT_HTML)
+		notes_add(&document->heading, "Selected with %s", session->print.filters);
 	progress_line_clear(&session->progress);
 	return printer_open(session->output.stream, &session->print, document);
 }

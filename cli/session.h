@@ -46,8 +46,7 @@ size_t session_row_count(const struct session *session, size_t all, size_t usual
 MUST_CHECK struct error *session_interval_kind(const struct session *session, uint32_t abilities,
 					       const char *path, enum interval_kind *kind);
 
-NEVER_NULL struct printer *session_printer(struct session *session,
-					   const struct document *document);
+NEVER_NULL struct printer *session_printer(struct session *session, struct document *document);
 /* To standard error, unless the report that has them too goes to the same place. */
 void session_warn(struct session *session, const struct notes *warnings);
 /* The same with another prefix than that of a warning. */

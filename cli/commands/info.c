@@ -43,6 +43,20 @@ static void describe_file(struct view *view)
 		  format_count(facts->lost_events).text, facts->truncated ? "cut short" : "whole");
 }
 
+/* A remedy ends in what to type, after a colon, and that goes where it is not wrapped. */
+static void describe_lack(struct document *document, const char *what, const char *remedies)
+{
+	const char *remedy = arena_copy(&document->arena, remedies, strcspn(remedies, "\n"));
+	const char *typed = strstr(remedy, ": ");
+
+	if (!typed) {
+		notes_add(&document->commands, "# It lacks %s. %s", what, remedy);
+		return;
+	}
+	notes_add(&document->commands, "# It lacks %s. %.*s:", what, (int)(typed - remedy), remedy);
+	vec_push(&document->commands.lines, mem_strdup(typed + 2));
+}
+
 static void describe_abilities(struct view *view)
 {
 	struct document *document = &view->document;
@@ -60,8 +74,7 @@ static void describe_abilities(struct view *view)
 			text_printf(&known, "%s%s", known.count ? ", " : "", info->what);
 		else if (!has &&
 			 (abilities & CAN_LOCKS ? info->key != NULL : info->ability == CAN_LOCKS))
-			notes_add(&document->footnotes, "It lacks %s. %.*s", info->what,
-				  (int)strcspn(remedy, "\n"), remedy);
+			describe_lack(document, info->what, remedy);
 	}
 	value_set(&document->arena, &document->head, "can_tell", can);
 	if (abilities & CAN_LOCKS)

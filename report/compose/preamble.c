@@ -169,6 +169,10 @@ void compose_quality(struct document *document, struct value *to, const struct o
 		notes_add(&document->alerts, "%zu more recordings end in a long wait.",
 			  alerts - MOST_ALERTS);
 
+	if (overview->quality.truncated || overview_lost_pct(overview) > 1)
+		notes_add(&document->alerts, "%s, so the totals are too low.",
+			  overview->quality.truncated ? "A recording was cut short"
+						      : "Over 1% of the events were lost");
 	add_left_out(document, &overview->quality);
 	for (unsigned i = 0; sources[i]; i++)
 		if (overview->other_sources & BIT(i))
