@@ -175,7 +175,8 @@ static enum change_verdict verdict_of(const struct work *work, const struct chan
 	return change_amount(change) > 0 ? CHANGE_WORSE : CHANGE_BETTER;
 }
 
-/* It is in every run of one side, and in none of the other. */
+/* It is in every run of one side and none of the other. Among many rare rows, one may be by chance.
+ */
 static bool is_on_one_side(const struct change *change)
 {
 	return change->cells && ((!change->rows[BEFORE] && change->sides[AFTER].least > 0) ||
@@ -186,13 +187,13 @@ static void judge_change(const struct work *work, struct change *change)
 {
 	const struct comparison_options *options = &work->comparison->options;
 
-	change->is_real = change_amount(change) != 0 &&
-			  (!work->comparison->is_tested || change->p_value <= SIGNIFICANCE ||
-			   is_on_one_side(change));
 	change->matters =
 		fabs(change_amount(change)) * work->divisor >=
 			options->min_change[work->measured->measure->kind] &&
 		(!change->cells || share_of_change(work, change) >= options->min_share_pct);
+	change->is_real = change_amount(change) != 0 &&
+			  (!work->comparison->is_tested || change->p_value <= SIGNIFICANCE ||
+			   (change->matters && is_on_one_side(change)));
 	change->hang_ns = find_hang(work->comparison, change);
 	change->verdict = verdict_of(work, change);
 }

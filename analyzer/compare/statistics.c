@@ -60,8 +60,8 @@ static double statistic(const struct test *test, const struct subject *subject)
 		sum += subject->scores[test->labelling[i]];
 
 	double between = sum * sum * runs / (chosen * (runs - chosen));
-	return between /
-	       (fmax(subject->squares - between, 0) / (runs - 2) + subject->least_variance);
+	double within = subject->squares > between ? subject->squares - between : 0;
+	return between / (within / (runs - 2) + subject->least_variance);
 }
 
 static void add_subject(struct test *test, const struct trial *trial, size_t row, double *scores)
@@ -95,7 +95,9 @@ static void try_labelling(struct test *test)
 	double largest = 0;
 
 	vec_each(subject, &test->subjects) {
-		largest = fmax(largest, statistic(test, subject));
+		double own = statistic(test, subject);
+
+		largest = own > largest ? own : largest;
 		subject->matched += largest >= subject->observed * (1 - TIE) - TIE;
 	}
 	test->relabellings++;
