@@ -1,0 +1,100 @@
+/* Any bytes as a summary, and as the body of one with a right checksum, which few would reach. */
+#include <zlib.h>
+
+#include "analyzer/compare/budget.h"
+#include "analyzer/compare/comparison.h"
+#include "analyzer/summary/summary.h"
+#include "report/compose/distribution.h"
+#include "tests/fuzz/harness.h"
+
+static bool succeeded(struct error *error)
+{
+	bool success = !error;
+
+	error_free(error);
+	return success;
+}
+
+static void check_round_trip(struct findings *summary)
+{
+	struct findings again = { .path = "again" };
+	text_buffer first = { 0 }, second = { 0 };
+
+	summary_write(summary, &first);
+	if (summary_read(first.items, first.count, &again))
+		abort();
+	summary_write(&again, &second);
+	if (strcmp(text_of(&first), text_of(&second)) != 0)
+		abort();
+	vec_free(&first);
+	vec_free(&second);
+	findings_free(&again);
+}
+
+static void compare_with_itself(const struct findings *summary, const struct rowset *table)
+{
+	struct comparison comparison = { 0 };
+
+	for (const struct measure *measure = measures; measure->name; measure++)
+		if (every_row_knows(table, measure))
+			measure_list_add(&comparison.options.measures, measure);
+	for (size_t side = 0; side < SIDES; side++)
+		comparison_add(&comparison, side, summary, table, 1);
+	comparison_run(&comparison);
+	vec_each(measured, &comparison.measured)
+		vec_each(change, &measured->changes)
+			if (change->verdict != CHANGE_SAME)
+				abort();
+	comparison_free(&comparison);
+}
+
+static void draft_a_budget(struct rowset *table)
+{
+	struct budget budget = { 0 };
+	text_buffer text = { 0 };
+
+	budget_draft(table, 1, &text);
+	text_add(&text, "total contended < 1\n");
+	if (budget_parse("draft", text.items, text.count, &budget))
+		abort();
+	budget_free(&budget);
+	vec_free(&text);
+}
+
+static void use(struct findings *summary, const char *by)
+{
+	struct table_spec spec = { key_list_of(by),
+				   .needs = NEED_WAIT_HISTOGRAM | NEED_HOLD_HISTOGRAM };
+	struct rowset table;
+
+	if (!succeeded(summary_table(summary, &(struct query){ 0 }, &spec, &table)))
+		return;
+
+	struct distribution distribution = distribution_of(&table.total.waits, &spec.scale);
+	vec_free(&distribution.bins);
+	compare_with_itself(summary, &table);
+	draft_a_budget(&table);
+	rowset_free(&table);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const char *const magics[] = { "lockscope summary ", NULL };
+	const uint8_t *end = size ? memmem(data, size, "end crc32=", 10) : NULL;
+	struct findings summary = { .path = "fuzz" };
+	text_buffer text = { 0 };
+
+	fuzz_recording(data, size, magics);
+	text_add_bytes(&text, data, end ? (size_t)(end - data) : size);
+	text_printf(&text, "end crc32=%lu\n",
+		    crc32_z(0, (const unsigned char *)text.items, text.count));
+	if (succeeded(summary_read(text.items, text.count, &summary))) {
+		check_round_trip(&summary);
+		use(&summary, "class");
+		use(&summary, "comm,holder");
+		fuzz_recording((const uint8_t *)text.items, text.count, magics);
+	}
+	findings_free(&summary);
+	vec_free(&text);
+	return 0;
+}

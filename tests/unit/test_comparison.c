@@ -1,0 +1,183 @@
+/* The permutation test: exact small cases, and its power and false alarms in a seeded simulation.
+ */
+#include <math.h>
+
+#include "analyzer/compare/tolerance.h"
+#include "tests/unit/support.h"
+
+enum {
+	LOCKS = 100,
+	RUNS = 5,
+	SIMULATIONS = 400
+};
+
+static double p_of_first_row(const double *values, size_t rows, size_t before, size_t after)
+{
+	double p_values[2];
+
+	permutation_test(&(struct trial){ values, rows, before, after, 0 }, p_values);
+	return p_values[0];
+}
+
+TEST(medians)
+{
+	struct estimate even = estimate_of((const double[]){ 9, 1, 4, 2 }, 4);
+
+	assert_true(even.median == 3 && even.least == 1 && even.most == 9);
+	assert_true(estimate_of((const double[]){ 9, 1, 4 }, 3).median == 4);
+}
+
+TEST(sides_that_do_not_overlap_have_the_least_p_value_there_is)
+{
+	const double values[] = { 10, 11, 12, 13, 30, 31, 32, 33, 34 };
+
+	assert_true(p_of_first_row(values, 1, 4, 4) == 2.0 / 70);
+	assert_true(p_of_first_row(values, 1, 4, 5) == 1.0 / 126);
+}
+
+TEST(a_row_that_another_labelling_parts_as_well_doubles_it)
+{
+	const double values[] = { 10, 10, 10, 10, 30, 30, 30, 30, 10, 30, 10, 30, 10, 30, 10, 30 };
+
+	assert_true(p_of_first_row(values, 2, 4, 4) == 4.0 / 70);
+}
+
+TEST(equal_sides_have_a_p_value_of_1)
+{
+	assert_true(p_of_first_row((const double[]){ 1, 2, 3, 4, 4, 3, 2, 1 }, 1, 4, 4) == 1);
+	assert_true(p_of_first_row((const double[]){ 0, 0, 0, 0, 0, 0, 0, 0 }, 1, 4, 4) == 1);
+}
+
+TEST(many_runs_are_sampled_the_same_way_every_time)
+{
+	double apart[40], mixed[40];
+
+	for (size_t i = 0; i < 40; i++) {
+		apart[i] = (double)(i < 20 ? 100 + i : 200 + i);
+		mixed[i] = (double)(100 + i * 7 % 11);
+	}
+	assert_true(p_of_first_row(apart, 1, 20, 20) == 1.0 / 20000);
+	assert_true(p_of_first_row(mixed, 1, 20, 20) > 0.5);
+	assert_true(p_of_first_row(mixed, 1, 20, 20) == p_of_first_row(mixed, 1, 20, 20));
+}
+
+/* Lock 0 waits 10 ms in a usual run, times `factor` after. */
+struct world {
+	const char *name;
+	double factor;
+	double noise;	    /* the deviation of a lock's logarithm, from run to run */
+	double host_noise;  /* and of a factor that all locks of a run share */
+	bool has_long_tail; /* the other locks are smaller and smaller, and often missing */
+};
+
+static double normal(unsigned short *seed)
+{
+	double radius = sqrt(-2 * log(1 - erand48(seed)));
+
+	return radius * cos(2 * M_PI * erand48(seed));
+}
+
+static void add_run(struct comparison *comparison, const struct world *world, size_t side,
+		    unsigned short *seed)
+{
+	struct findings run = { .path = "run", .overview.source = &lockdep_source };
+	struct key_list by = key_list_of("class");
+	double host = world->host_noise * normal(seed);
+
+	rowset_init(&run.rowset, &by);
+	run.rowset.basis.abilities = CAN_WAITS | CAN_TIME;
+	for (unsigned lock = 0; lock < LOCKS; lock++) {
+		double usual = world->has_long_tail ? 1e7 * pow(0.9, lock) : 1e7;
+		uint64_t ns = (uint64_t)(usual * exp(host + world->noise * normal(seed)) *
+					 (side == AFTER && !lock ? world->factor : 1));
+		struct formatted name = format_count(lock);
+		struct value cell = value_text(name.text);
+
+		if (world->has_long_tail && lock >= LOCKS / 2 && erand48(seed) < 0.5)
+			continue;
+		series_add(&rowset_row(&run.rowset, &cell)->tally.waits, ns, ns, NULL);
+		series_add(&run.rowset.total.waits, ns, ns, NULL);
+	}
+	comparison_add(comparison, side, &run, &run.rowset, 1);
+	findings_free(&run);
+}
+
+/* Of SIMULATIONS comparisons, those in which: */
+struct outcomes {
+	unsigned found;	 /* lock 0 is worse, and fails the gate */
+	unsigned alarms; /* any other row is not `same` */
+};
+
+static void compare_once(const struct world *world, unsigned short *seed, struct outcomes *outcomes)
+{
+	struct comparison comparison = {
+		.options = { measure_list_of("wait_total"), .threshold_pct = 5,
+			     .min_change[MEASURE_TIME] = 1e6, .min_share_pct = 2 }
+	};
+	struct tolerance tolerance;
+	bool alarm = false;
+
+	for (size_t run = 0; run < (size_t)SIDES * RUNS; run++)
+		add_run(&comparison, world, run / RUNS, seed);
+	comparison_run(&comparison);
+	assert_succeeds(tolerance_parse("wait_total>+20%", &tolerance));
+	tolerance_apply(&tolerance, &comparison);
+	vec_each(change, &comparison.measured.items[0].changes) {
+		if (world->factor > 1 && strcmp(change->cells[0].text, "0") == 0)
+			outcomes->found += change->verdict == CHANGE_WORSE && change->breaks;
+		else
+			alarm |= change->verdict != CHANGE_SAME;
+	}
+	outcomes->alarms += alarm || (world->factor == 1 &&
+				      comparison.measured.items[0].total.verdict != CHANGE_SAME);
+	comparison_free(&comparison);
+}
+
+static struct outcomes simulate(struct world world)
+{
+	unsigned short seed[3] = { 20, 26, 12 };
+	struct outcomes outcomes = { 0 };
+
+	for (unsigned i = 0; i < SIMULATIONS; i++)
+		compare_once(&world, seed, &outcomes);
+	print_message("%s, factor %g: found in %u and false alarms in %u of %d\n", world.name,
+		      world.factor, outcomes.found, outcomes.alarms, SIMULATIONS);
+	return outcomes;
+}
+
+TEST(one_tripled_lock_among_a_hundred_is_found_and_noise_is_not)
+{
+	static const struct {
+		struct world world;
+		unsigned least_found_pct;
+	} cases[] = {
+		{ { "10% noise", 3, 0.1, 0, false }, 99 },
+		{ { "20% noise", 3, 0.2, 0, false }, 90 },
+		{ { "15% noise on a host with 10%", 3, 0.15, 0.1, false }, 90 },
+		{ { "15% noise and a long tail", 3, 0.15, 0, true }, 95 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct world quiet = cases[i].world;
+
+		quiet.factor = 1;
+		assert_in_range(simulate(cases[i].world).found,
+				SIMULATIONS * cases[i].least_found_pct / 100, SIMULATIONS);
+		/* One in twenty, and two standard deviations of that count. */
+		assert_in_range(simulate(quiet).alarms, 0, SIMULATIONS / 20 + 9);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(medians),
+		cmocka_unit_test(sides_that_do_not_overlap_have_the_least_p_value_there_is),
+		cmocka_unit_test(a_row_that_another_labelling_parts_as_well_doubles_it),
+		cmocka_unit_test(equal_sides_have_a_p_value_of_1),
+		cmocka_unit_test(many_runs_are_sampled_the_same_way_every_time),
+		cmocka_unit_test(one_tripled_lock_among_a_hundred_is_found_and_noise_is_not),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
