@@ -235,6 +235,18 @@ static struct error *check_fit(const struct findings *sum, const struct findings
 	return NULL;
 }
 
+/* One that an input could not make like the others is left empty, with the first table's keys. */
+static void add_further_table(struct rowset *into, const struct rowset *from,
+			      const struct key_list *first_keys)
+{
+	if (key_list_equal(&into->keys, &from->keys)) {
+		rowset_merge(into, from);
+		return;
+	}
+	rowset_free(into);
+	rowset_init(into, first_keys);
+}
+
 static struct error *add_to_sum(void *context, UNUSED size_t index, struct findings *next)
 {
 	struct findings *sum = ((struct sum *)context)->findings;
@@ -251,6 +263,8 @@ static struct error *add_to_sum(void *context, UNUSED size_t index, struct findi
 						   "cannot tell is unknown for all");
 	overview_merge(&sum->overview, &next->overview);
 	rowset_merge(&sum->rowset, &next->rowset);
+	for (size_t i = 0; i < sum->more.count; i++)
+		add_further_table(&sum->more.items[i], &next->more.items[i], &sum->rowset.keys);
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/page.h"
 
+#include "report/compose/breakdown.h"
 #include "report/compose/charts.h"
 #include "report/compose/flame.h"
 #include "report/compose/layout.h"
@@ -23,10 +24,18 @@ struct page {
 	VEC(struct value *) timelines; /* where each scene belongs */
 };
 
-static const char *const facet_names[FACETS] = { [FACET_CALLERS] = "callers",
-						 [FACET_HOLDERS] = "holders",
-						 [FACET_INSTANCES] = "instances",
-						 [FACET_THREADS] = "threads" };
+void page_plan(const struct session *session, const struct input_traits *input,
+	       struct table_spec *spec)
+{
+	bool has_events = session_reads_again(session) && input->abilities & CAN_INSTANCES;
+
+	spec->needs |= charts_needs(&session->print);
+	if (session->print.format != FORMAT_HTML || has_events ||
+	    key_list_traits(&spec->keys) & KEY_TIME)
+		return;
+	for (size_t i = 0; i < BREAKDOWNS; i++)
+		vec_push(input->more, breakdown_spec(&spec->keys, input->abilities, i));
+}
 
 /* Whether the recording can fill a part. If not, the page will say what to record. */
 static bool can_fill(struct page *page, const char *part, uint32_t present, uint32_t wanted)
@@ -45,6 +54,8 @@ static void add_table(struct page *page)
 		  measures_value(page->arena, &summary, &rowset->total, &rowset->basis));
 	value_set(page->arena, &page->charts, "holds_partial",
 		  value_bool(can & CAN_HOLDS && !(can & CAN_ALL_HOLDS)));
+	can_fill(page, "callers", can, CAN_STACKS);
+	can_fill(page, "holders", can, CAN_HOLDERS);
 	can_fill(page, "wait", can, CAN_TIME | CAN_WAITS);
 	if (!(key_list_traits(&rowset->keys) & KEY_OF_HOLDER))
 		can_fill(page, "hold", can, CAN_TIME | CAN_HOLDS);
@@ -85,7 +96,7 @@ static void add_portrait(struct page *page, const struct portraits *portraits,
 	}
 	for (enum facet facet = 0; facet < FACETS && row != &portraits->whole; facet++)
 		if (portraits->facets[facet])
-			value_set(page->arena, object, facet_names[facet],
+			value_set(page->arena, object, facet_name(facet),
 				  chart_facet(page->arena, portraits, row, facet));
 }
 
@@ -96,8 +107,6 @@ static void add_portraits(struct page *page, struct portraits *portraits)
 	struct value span = VALUE_EMPTY_OBJECT;
 
 	portraits_finish(portraits);
-	can_fill(page, "callers", analysis->abilities, CAN_STACKS);
-	can_fill(page, "holders", analysis->abilities, CAN_HOLDERS);
 	value_set(page->arena, &span, "start",
 		  value_uint(steps->span.from - analysis->facts->first_time));
 	value_set(page->arena, &span, "step", value_uint(steps->length));
@@ -210,6 +219,8 @@ struct error *page_compose(struct session *session, struct findings *findings, s
 	if (session->print.format != FORMAT_HTML)
 		return NULL;
 	add_table(&page);
+	if (findings->rowset.basis.abilities & CAN_TIME)
+		chart_breakdowns(page.arena, findings, page.rows, page.row_count);
 
 	struct error *error = add_recording(&page, session->kept, &findings->overview);
 	analysis_close(session->kept);

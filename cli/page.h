@@ -7,6 +7,10 @@ enum {
 	PAGE_USUAL_ROWS = 1000
 };
 
+/* Adds to the plan of a table what its page needs, if the session makes one. */
+void page_plan(const struct session *session, const struct input_traits *input,
+	       struct table_spec *spec);
+
 /*
  * Sets the document's charts, for the first `row_count` rows as they are sorted now. If the
  * session has kept its analysis, it reads the recording twice more: once for these rows and

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/next_steps.h"
 #include "cli/page.h"
-#include "report/compose/charts.h"
 #include "report/compose/layout.h"
 #include "report/compose/preamble.h"
 #include "report/compose/totals.h"
@@ -70,8 +69,8 @@ static struct error *plan(const struct session *session, const void *preset,
 	struct measure_list order = sort_order(&session->options, preset, can);
 	for (size_t i = 0; i < order.count; i++)
 		TRY(check_sort_key(order.items[i], input, can));
-	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can) |
-		      charts_needs(&session->print);
+	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can);
+	page_plan(session, input, spec);
 	spec->details = session->options.verbose;
 	/* A row that is small in one input may be large in the sum, and a page draws on all. */
 	if (session->options.operands.count == 1 && order.count &&

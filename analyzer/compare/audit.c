@@ -90,6 +90,7 @@ static struct judgement judge(struct audit *audit, const struct rule *rule,
 		tally_merge(&judgement->tally,
 			    hearing.worst ? &hearing.worst->tally : &table->total);
 	}
+	judgement->abilities = table->basis.abilities;
 	judgement->ruling = rule_on(audit, &hearing);
 	return *judgement;
 }

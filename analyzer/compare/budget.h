@@ -40,6 +40,7 @@ struct judgement {
 	const char *label;	/* of the row that comes off worst; NULL if none matched */
 	struct value value;	/* its measure */
 	struct tally tally;	/* and its sums; with histograms, if the table had them */
+	uint32_t abilities;	/* of that table */
 	enum ruling ruling;
 };
 

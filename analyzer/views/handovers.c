@@ -68,22 +68,35 @@ static uint64_t awaited_since(const struct interval *ending)
 	return oldest ? oldest->interval.start : UINT64_MAX;
 }
 
-static void settle_pending(struct handovers *handovers, struct watch *watch,
-			   const struct interval *wait, bool selected)
+/* They are in time order, so a wait claims the last of them, and the first are the first to expire.
+ */
+static void claim_pending(struct handovers *handovers, struct watch *watch,
+			  const struct interval *wait)
 {
-	uint64_t since = awaited_since(wait);
-	size_t kept = 0;
+	size_t first = watch->pending.count;
 
-	vec_each(span, &watch->pending) {
-		if (selected && span->time.to > wait->start) {
-			span->lock = wait->lock;
-			span->class = locks_class(&handovers->analysis->locks, wait);
-			visit_span(handovers, span);
-		} else if (span->time.to > since) {
-			watch->pending.items[kept++] = *span;
-		}
+	while (first && watch->pending.items[first - 1].time.to > wait->start)
+		first--;
+	for (size_t i = first; i < watch->pending.count; i++) {
+		struct span *span = &watch->pending.items[i];
+
+		span->lock = wait->lock;
+		span->class = locks_class(&handovers->analysis->locks, wait);
+		visit_span(handovers, span);
 	}
-	watch->pending.count = kept;
+	watch->pending.count = first;
+}
+
+/* Half at a time, which keeps the moving linear. */
+static void expire_pending(struct watch *watch, uint64_t awaited_from)
+{
+	size_t half = watch->pending.count / 2;
+
+	if (!half || watch->pending.items[half - 1].time.to > awaited_from)
+		return;
+	watch->pending.count -= half;
+	memmove(watch->pending.items, watch->pending.items + half,
+		watch->pending.count * sizeof(*watch->pending.items));
 }
 
 static const struct release *ending_release(const struct watch *watch, const struct interval *wait)
@@ -101,15 +114,21 @@ static void on_wait(struct sink *sink, const struct interval *wait, bool selecte
 	struct handovers *handovers = CONTAINER_OF(sink, struct handovers, sink);
 	struct watch *watch = map_get(&handovers->watches, wait->lock->id, 0);
 
-	if (watch)
-		settle_pending(handovers, watch, wait, selected);
+	if (watch && selected)
+		claim_pending(handovers, watch, wait);
 	if (selected)
 		handovers->spec.wait(handovers->spec.context, wait,
 				     watch ? ending_release(watch, wait) : NULL);
-	if (watch && awaited_since(wait) == UINT64_MAX) {
-		map_remove(&handovers->watches, wait->lock->id, 0);
-		free_watch(watch);
+	if (!watch)
+		return;
+
+	uint64_t since = awaited_since(wait);
+	if (since != UINT64_MAX) {
+		expire_pending(watch, since);
+		return;
 	}
+	map_remove(&handovers->watches, wait->lock->id, 0);
+	free_watch(watch);
 }
 
 static void on_hold(struct sink *sink, const struct interval *hold)

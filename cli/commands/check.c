@@ -4,6 +4,8 @@
 #include "cli/command.h"
 #include "cli/gate.h"
 #include "report/compose/audit.h"
+#include "report/compose/charts.h"
+#include "report/compose/verdicts.h"
 
 enum {
 	LARGEST_BUDGET = 1 << 20
@@ -88,6 +90,7 @@ static void print(struct check *check)
 		struct printer *printer = session_printer(session, &document);
 
 		print_judgements(printer, &check->audit, session_is_for_people(session));
+		chart_judgements(&document, &session->print, &check->audit);
 		printer_close(printer);
 	}
 	notes_free(&breaches);
@@ -185,7 +188,7 @@ static struct error *run_init(struct session *session)
 
 static struct error *run(struct session *session)
 {
-	struct check check = { .session = session };
+	struct check check = { .session = session, .needs = charts_needs(&session->print) };
 	struct error *error = session->options.gate.init ? run_init(session) : run_check(&check);
 
 	notes_free(&check.unread);

@@ -88,9 +88,44 @@ void chart_histograms(struct arena *arena, struct value *object, const struct ta
 		value_set(arena, object, "hold", histogram_value(arena, &tally->holds));
 }
 
-/* [name, note, waits, wait time, holds, hold time] */
-static struct value part_value(struct arena *arena, struct analysis *analysis,
-			       const struct key *key, const struct part *part)
+const char *facet_name(enum facet facet)
+{
+	static const char *const names[FACETS] = { [FACET_CALLERS] = "callers",
+						   [FACET_HOLDERS] = "holders",
+						   [FACET_INSTANCES] = "instances",
+						   [FACET_THREADS] = "threads" };
+
+	return names[facet];
+}
+
+struct value chart_empty_facet(struct arena *arena)
+{
+	struct value facet = VALUE_EMPTY_OBJECT;
+
+	value_set(arena, &facet, "parts", VALUE_EMPTY_LIST);
+	value_set(arena, &facet, "more", value_uint(0));
+	return facet;
+}
+
+void chart_add_part(struct arena *arena, struct value *facet, struct value name, struct value note,
+		    const struct part *part)
+{
+	struct value *parts = value_find(facet, "parts");
+	const struct value items[] = { name,
+				       note,
+				       value_uint(part->waits),
+				       value_uint(part->wait_ns),
+				       value_uint(part->holds),
+				       value_uint(part->hold_ns) };
+
+	if (parts->count < MOST_PARTS)
+		value_append(arena, parts, list_of(arena, items, COUNT_OF(items)));
+	else
+		value_find(facet, "more")->uint++;
+}
+
+static void add_named_part(struct arena *arena, struct value *facet, struct analysis *analysis,
+			   const struct key *key, const struct part *part)
 {
 	struct value cells[LOCK_FIELDS] = { 0 };
 
@@ -104,28 +139,20 @@ static struct value part_value(struct arena *arena, struct analysis *analysis,
 		note = value_text(
 			arena_printf(arena, "#%ju %s", (uintmax_t)cells[1].uint, cells[2].text));
 	}
-
-	const struct value items[] = { name,
-				       note,
-				       value_uint(part->waits),
-				       value_uint(part->wait_ns),
-				       value_uint(part->holds),
-				       value_uint(part->hold_ns) };
-	return list_of(arena, items, COUNT_OF(items));
+	chart_add_part(arena, facet, name, note, part);
 }
 
 struct value chart_facet(struct arena *arena, const struct portraits *portraits,
 			 const struct portrait *row, enum facet facet)
 {
 	const part_list *parts = &row->parts[facet];
-	struct value object = VALUE_EMPTY_OBJECT, first = VALUE_EMPTY_LIST;
+	size_t named = min_u64(parts->count, MOST_PARTS);
+	struct value object = chart_empty_facet(arena);
 
-	for (size_t i = 0; i < parts->count && i < MOST_PARTS; i++)
-		value_append(arena, &first,
-			     part_value(arena, portraits->analysis, portraits->facets[facet],
-					parts->items[i]));
-	value_set(arena, &object, "parts", first);
-	value_set(arena, &object, "more", value_uint(parts->count - first.count));
+	for (size_t i = 0; i < named; i++)
+		add_named_part(arena, &object, portraits->analysis, portraits->facets[facet],
+			       parts->items[i]);
+	value_set(arena, &object, "more", value_uint(parts->count - named));
 	return object;
 }
 

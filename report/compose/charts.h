@@ -20,6 +20,11 @@ struct value chart_absent(struct arena *arena, const char *reason, const char *r
 /* Adds a row's "wait" and "hold" histograms to an object. */
 void chart_histograms(struct arena *arena, struct value *object, const struct tally *tally,
 		      uint32_t abilities);
+const char *facet_name(enum facet facet);
+struct value chart_empty_facet(struct arena *arena);
+/* The largest first; those past a limit are only counted. The name and the note are not copied. */
+void chart_add_part(struct arena *arena, struct value *facet, struct value name, struct value note,
+		    const struct part *part);
 struct value chart_facet(struct arena *arena, const struct portraits *portraits,
 			 const struct portrait *row, enum facet facet);
 struct value chart_waiting(struct arena *arena, const struct portrait *row);

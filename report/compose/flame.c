@@ -1,7 +1,8 @@
 #include "report/compose/flame.h"
 
 enum {
-	NODE_BYTES = 26 /* besides its name */
+	NODE_BYTES = 26, /* besides its name */
+	ESCAPE_BYTES = 9 /* the most that one byte of a name can grow to */
 };
 
 /* Entries that agree in their first names. They are neighbours, since all are sorted. */
@@ -30,12 +31,21 @@ static struct branch next_branch(const struct profile_entry *begin, const struct
 	return branch;
 }
 
+static size_t name_bytes(const char *name)
+{
+	size_t bytes = 0;
+
+	for (; name && *name; name++)
+		bytes += *name < ' ' || *name > '~' || strchr("<\"\\", *name) ? ESCAPE_BYTES : 1;
+	return bytes;
+}
+
 static void add_node(struct tree *tree, struct value *list, const char *name, struct branch branch,
 		     struct value children)
 {
 	struct value node = VALUE_EMPTY_LIST;
 
-	tree->bytes += NODE_BYTES + (name ? strlen(name) : 0);
+	tree->bytes += NODE_BYTES + name_bytes(name);
 	if (!tree->arena)
 		return;
 	value_append(tree->arena, &node, value_copy(tree->arena, value_text(name)));

@@ -85,3 +85,47 @@ void chart_change(struct document *document, const struct print_options *options
 		comparison->sides[BEFORE].sum.basis.abilities &
 			comparison->sides[AFTER].sum.basis.abilities);
 }
+
+static struct value judged_side(struct arena *arena, const struct audit *audit,
+				const struct judgement *judgement)
+{
+	const char *label =
+		audit->judgements.count > audit->budget->rules.count ? judgement->file : "measured";
+
+	return side_value(arena, label, &judgement->tally, judgement->abilities,
+			  judgement->value.kind == VALUE_NULL
+				  ? value_text(judgement->matched ? "unknown" : "no such row")
+				  : amount_value(arena, value_number(judgement->value),
+						 judgement->rule->measure));
+}
+
+static void chart_judgement(struct document *document, const struct audit *audit,
+			    const struct judgement *judgement)
+{
+	const struct rule *rule = judgement->rule;
+	const struct judgement *first = &audit->judgements.items[rule - audit->budget->rules.items];
+	struct arena *arena = &document->arena;
+	struct value sides = VALUE_EMPTY_LIST;
+	struct value row = verdict_value(arena, judgement->label ? judgement->label : rule->text,
+					 rule->measure, ruling_name(judgement->ruling));
+
+	if (first != judgement && first->label && text_equal(first->label, judgement->label))
+		value_append(arena, &sides, judged_side(arena, audit, first));
+	value_append(arena, &sides, judged_side(arena, audit, judgement));
+	value_set(arena, &row, "sides", sides);
+	value_set(arena, &row, "is_total", value_bool(false));
+	value_set(arena, &row, "fails", value_bool(judgement->ruling == RULING_FAIL));
+	value_set(arena, &row, "limit", amount_value(arena, rule->limit, rule->measure));
+	if (rule->measure->kind == MEASURE_TIME && !rule->measure->adds_up && rule->limit >= 1)
+		value_set(arena, &row, "limit_ns", value_real(rule->limit));
+	add_row(document, row, judgement->abilities);
+}
+
+void chart_judgements(struct document *document, const struct print_options *options,
+		      const struct audit *audit)
+{
+	for (int ruling = RULING_FAIL; ruling >= RULING_PASS; ruling--)
+		vec_each(judgement, &audit->judgements)
+			if ((int)judgement->ruling == ruling && wants_chart(document, options))
+				chart_judgement(document, audit, judgement);
+}

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analyzer/compare/budget.h"
 #include "analyzer/compare/comparison.h"
 #include "report/printer.h"
 
@@ -9,3 +10,9 @@
 void chart_change(struct document *document, const struct print_options *options,
 		  const struct comparison *comparison, const struct measure *measure,
 		  const struct change *change);
+/*
+ * Likewise for all rows of `check`, in the order that people get. A later input is laid over the
+ * first, where the same row comes off worst in both.
+ */
+void chart_judgements(struct document *document, const struct print_options *options,
+		      const struct audit *audit);

@@ -9,7 +9,7 @@
 
 /* clang-format off */
 ASSET(page_template, FILE_TEXT("page.html"));
-ASSET(page_style, FILE_TEXT("page.css") FILE_TEXT("charts.css"));
+ASSET(page_style, FILE_TEXT("page.css") FILE_TEXT("table.css") FILE_TEXT("charts.css"));
 ASSET(page_script,
       FILE_TEXT("format.js")
       FILE_TEXT("dom.js")

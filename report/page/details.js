@@ -25,7 +25,12 @@ function facetTable(facet, unnamed, known) {
 			...figures.map((figure) => make("td", { class: "number" }, figure)),
 		);
 	});
-	const head = make("tr", {}, make("td", {}), ...titles.map((title) => make("th", { class: "number" }, title)));
+	const head = make(
+		"tr",
+		{},
+		make("td", {}),
+		...titles.map((title) => make("th", { class: "number" }, title)),
+	);
 	return box(
 		"facet",
 		make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows)),
@@ -39,7 +44,8 @@ function facetTable(facet, unnamed, known) {
  * @param {Charts} charts
  */
 function distributionPanel(kind, row, charts) {
-	const title = kind === "wait" ? "Wait times" : charts.holds_partial ? "Contended holds" : "Hold times";
+	const title =
+		kind === "wait" ? "Wait times" : charts.holds_partial ? "Contended holds" : "Hold times";
 	const histogram = row[kind];
 	const absent = charts.absent[kind];
 	if (!histogram) return absent && panel(title, missing(absent));
@@ -62,7 +68,10 @@ function facetPanels(row, charts) {
 		const isHolders = facet === row.holders;
 		const unnamed = isHolders ? "no known holder, as in the hand-over" : "unknown";
 		if (!facet) return absent && panel(title, missing(absent));
-		return panel(title, facetTable(facet, unnamed, { ...known, holds: known.holds && !isHolders }));
+		return panel(
+			title,
+			facetTable(facet, unnamed, { ...known, holds: known.holds && !isHolders }),
+		);
 	};
 	return [
 		facetPanel("Callers", row.callers, callers),
@@ -77,15 +86,22 @@ function facetPanels(row, charts) {
  * @param {Charts} charts
  */
 function rowDetails(row, charts) {
-	const leftOut = charts.absent.recording ?? {
-		missing: "Callers, holders and worst waits are kept for the first rows only, and not for steps of time.",
+	const { recording } = charts.absent;
+	const firstRowsOnly = {
+		missing:
+			"Callers, holders and worst waits are kept for the first rows only, and not for steps of time.",
 		remedy: ["Make a page that selects this row, as with -L, -S or --time."],
 	};
+	const leftOut = recording
+		? { ...recording, missing: `No instances or worst waits. ${recording.missing}` }
+		: firstRowsOnly;
 	return box(
 		"panels",
 		distributionPanel("wait", row, charts),
 		distributionPanel("hold", row, charts),
-		...(row.instances ? facetPanels(row, charts) : [box("wide", missing(leftOut))]),
-		Boolean(row.worst?.length) && box("wide", panel("Worst waits", waitBrowser(row.worst ?? [], charts))),
+		...(row.threads ? facetPanels(row, charts) : []),
+		!row.instances && box("wide", missing(leftOut)),
+		Boolean(row.worst?.length) &&
+			box("wide", panel("Worst waits", waitBrowser(row.worst ?? [], charts))),
 	);
 }

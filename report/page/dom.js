@@ -206,7 +206,9 @@ function navigable(chart, label) {
 		const stops = /** @type {HTMLElement[]} */ ([...chart.querySelectorAll(".stop")]);
 		const from = stops.find((stop) => stop === event.target)?.getBoundingClientRect();
 		if (!from) return stops[0]?.focus();
-		const distances = stops.map((to) => distanceAhead(event.key, from, to.getBoundingClientRect()));
+		const distances = stops.map((to) =>
+			distanceAhead(event.key, from, to.getBoundingClientRect()),
+		);
 		const nearest = Math.min(...distances);
 		if (nearest < Infinity) stops[distances.indexOf(nearest)].focus();
 	});

@@ -1,7 +1,7 @@
 // The flame graph. It hangs from its root; a stack ends in the lock that it took.
 
 const FRAME_HEIGHT = 20;
-const THINNEST_FRAME = 0.0015;
+const THINNEST_FRAME = 0.002; // of the width
 
 /** @type {["wait" | "hold" | "holder", string, string][]} */
 const FLAME_KINDS = [
@@ -51,7 +51,10 @@ class Flame {
 		this.query = "";
 		this.path = [root];
 		this.depth = 0;
-		this.chart = navigable(box(`flame of-${kind}`), "Flame graph; Enter zooms and Escape resets");
+		this.chart = navigable(
+			box(`flame of-${kind}`),
+			"Flame graph; Enter zooms and Escape resets",
+		);
 		this.status = make("span", { class: "note", role: "status" });
 		this.reset = make("button", {}, "Reset zoom");
 		this.reset.addEventListener("click", () => this.zoom([root]));
@@ -65,7 +68,9 @@ class Flame {
 	zoom(path) {
 		this.path = path;
 		this.draw();
-		/** @type {HTMLElement} */ (this.chart.children[path.length - 1]).focus({ preventScroll: true });
+		/** @type {HTMLElement} */ (this.chart.children[path.length - 1]).focus({
+			preventScroll: true,
+		});
 	}
 
 	/** @param {string} query */
@@ -99,11 +104,34 @@ class Flame {
 	drawBranch(path, left, width) {
 		const [, ns, , children] = path[path.length - 1];
 		this.drawFrame(path, left, width);
+		let thin = 0;
 		for (const child of [...children].sort((a, b) => b[1] - a[1])) {
 			const share = (width * child[1]) / ns;
-			if (share >= THINNEST_FRAME) this.drawBranch([...path, child], left, share);
+			if (share < THINNEST_FRAME) {
+				thin += share;
+				continue;
+			}
+			this.drawBranch([...path, child], left, share);
 			left += share;
 		}
+		if (thin >= THINNEST_FRAME) this.drawRest(path, left, thin);
+	}
+
+	/**
+	 * Stands for the children that are too thin to draw at this zoom.
+	 * @param {FlameNode[]} path
+	 * @param {number} left
+	 * @param {number} width
+	 */
+	drawRest(path, left, width) {
+		const rest = place(
+			make("div", { class: "thin", title: "Too thin to draw: zoom in" }),
+			left,
+			width,
+		);
+		rest.style.top = `${path.length * FRAME_HEIGHT}px`;
+		this.depth = Math.max(this.depth, path.length + 1);
+		this.chart.append(rest);
 	}
 
 	/**
@@ -115,7 +143,11 @@ class Flame {
 		const node = path[path.length - 1];
 		const [name, ns, count] = node;
 		const text = name ?? "(stacks too thin to keep)";
-		const frame = place(make("button", { class: frameLook(node), "aria-label": text }, width > 0.02 && text), left, width);
+		const frame = place(
+			make("button", { class: frameLook(node), "aria-label": text }, width > 0.02 && text),
+			left,
+			width,
+		);
 		frame.style.top = `${(path.length - 1) * FRAME_HEIGHT}px`;
 		frame.classList.toggle("found", path.length > 1 && frameMatches(node, this.query));
 		frame.addEventListener("click", () => this.zoom(path));
@@ -154,7 +186,9 @@ function flameSection(charts) {
 		);
 		if (flame && absent.callers) content.append(missing(absent.callers));
 	};
-	const filled = FLAME_KINDS.findIndex(([kind]) => Array.isArray(flames[kind]) && flames[kind][1]);
+	const filled = FLAME_KINDS.findIndex(
+		([kind]) => Array.isArray(flames[kind]) && flames[kind][1],
+	);
 	chooseAmong(buttons, show, Math.max(filled, 0));
 	return entitle(section, "Flame graph", box("switch", ...buttons), field);
 }

@@ -38,7 +38,7 @@ function unitOf(ns) {
 /** @param {number} ns */
 function formatTime(ns) {
 	const [size, unit] = unitOf(ns);
-	return `${size === 1 ? Math.round(ns) : formatAmount(ns / size)} ${unit}`;
+	return `${size === 1 ? Math.round(ns) : formatAmount(ns / size)}\u00a0${unit}`;
 }
 
 /**

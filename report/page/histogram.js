@@ -64,7 +64,11 @@ function logarithmicAxis(first, end) {
 	const digits = end - first <= 7 ? [1, 2, 5] : [1];
 	for (let power = 1; power < 2 ** end; power *= end - first > 22 ? 1000 : 10)
 		for (const digit of digits)
-			addTick(axis, (Math.log2(digit * power) - first) / (end - first), formatMoment(digit * power, power));
+			addTick(
+				axis,
+				(Math.log2(digit * power) - first) / (end - first),
+				formatMoment(digit * power, power),
+			);
 	return axis;
 }
 
@@ -76,14 +80,27 @@ function logarithmicAxis(first, end) {
 function histogramChart(all, label, limit) {
 	const filled = all.map((series) => series.histogram).filter(({ counts }) => counts.length);
 	if (!filled.length) return null;
-	const buckets = filled.flatMap((each) => [firstBucket(each), firstBucket(each) + each.counts.length - 1]);
+	const buckets = filled.flatMap((each) => [
+		firstBucket(each),
+		firstBucket(each) + each.counts.length - 1,
+	]);
 	if (limit) buckets.push(Math.floor(Math.log2(limit)));
 	const first = Math.max(-1, Math.min(...buckets) - 1);
 	const end = Math.max(...buckets) + 2;
-	const tallest = Math.max(...filled.map((each) => Math.max(...each.counts) / histogramCount(each)));
+	const tallest = Math.max(
+		...filled.map((each) => Math.max(...each.counts) / histogramCount(each)),
+	);
 	const columns = box("columns");
 
-	for (let bucket = first; bucket < end; bucket++) columns.append(histogramColumn(all, bucket, tallest));
-	if (limit) columns.append(place(box("limit", make("span", {}, "budget")), (Math.log2(limit) - first) / (end - first), 0));
+	for (let bucket = first; bucket < end; bucket++)
+		columns.append(histogramColumn(all, bucket, tallest));
+	if (limit)
+		columns.append(
+			place(
+				box("limit", make("span", {}, "budget")),
+				(Math.log2(limit) - first) / (end - first),
+				0,
+			),
+		);
 	return box("histogram", navigable(columns, label), logarithmicAxis(first, end));
 }

@@ -44,19 +44,26 @@ function addLockCharts(rowCharts, charts, table) {
 		name: rowName(row.element, table?.titles ?? []),
 		waiting: rowCharts[index].waiting,
 	}));
-	const noRoom = { missing: "The page had no room for this row's charts.", remedy: ["Select it with -L."] };
+	const noRoom = {
+		missing: "The page had no room for this row's charts.",
+		remedy: ["Select it with -L."],
+	};
 
 	rows.forEach((row, index) => {
 		const own = rowCharts[index];
-		table?.makeOpenable(row, () => (own ? rowDetails(own, charts) : box("panels", missing(noRoom))));
+		table?.makeOpenable(row, () =>
+			own ? rowDetails(own, charts) : box("panels", missing(noRoom)),
+		);
 	});
 	document.getElementById("totals")?.remove();
 	document.querySelector("header")?.after(summaryTiles(charts));
-	document.getElementById("table")?.after(
-		entitle(make("section", { id: "time" }, ...overTime(charts, named)), "Over time"),
-		flameSection(charts),
-		entitle(make("section", { id: "worst" }, worstWaits(charts)), "Worst waits"),
-	);
+	document
+		.getElementById("table")
+		?.after(
+			entitle(make("section", { id: "time" }, ...overTime(charts, named)), "Over time"),
+			flameSection(charts),
+			entitle(make("section", { id: "worst" }, worstWaits(charts)), "Worst waits"),
+		);
 }
 
 function main() {
@@ -71,7 +78,8 @@ function main() {
 	if (data.quality) document.querySelector("header")?.after(qualityCard(data.quality));
 	entitle(section, data.charts ? "Locks" : (TABLE_TITLES[data.command ?? ""] ?? "Rows"), search);
 	if (data.charts) addLockCharts(/** @type {RowCharts[]} */ (data.rows), data.charts, table);
-	else if (table && data.rows.length) addVerdicts(/** @type {Verdict[]} */ (data.rows), table);
+	else if (table && ["diff", "check"].includes(data.command ?? ""))
+		addVerdicts(/** @type {Verdict[]} */ (data.rows), table);
 	if (data.ruling) document.querySelector("header")?.after(gateBanner(data.ruling));
 	addNavigation();
 	addThemeSwitch();
@@ -80,4 +88,8 @@ function main() {
 	addEventListener("keydown", (event) => event.key === "Escape" && hideTip());
 }
 
-main();
+try {
+	main();
+} finally {
+	document.documentElement.className = "";
+}

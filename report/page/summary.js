@@ -15,7 +15,8 @@ function summaryTiles(charts) {
 	/** @param {number | null} ns */
 	const time = (ns) => (ns === null ? "–" : formatTime(ns));
 	/** @type {(count: number | null, noun: string) => string} */
-	const inCount = (count, noun) => (count === null ? "not recorded" : `in ${counted(count, noun)}`);
+	const inCount = (count, noun) =>
+		count === null ? "not recorded" : `in ${counted(count, noun)}`;
 	/** @param {number | null} ns */
 	const percentile = (ns) => (ns === null ? "unknown" : `99% are within ${formatTime(ns)}`);
 	const failed = summary.failed ? `, ${formatCount(summary.failed)} failed` : "";
@@ -23,7 +24,11 @@ function summaryTiles(charts) {
 
 	return box(
 		"tiles",
-		tile("Time waited", time(summary.wait_total_ns), inCount(summary.contended, "wait") + failed),
+		tile(
+			"Time waited",
+			time(summary.wait_total_ns),
+			inCount(summary.contended, "wait") + failed,
+		),
 		tile("Longest wait", time(summary.wait_max_ns), percentile(summary.wait_p99_ns)),
 		tile("Time held", time(summary.hold_total_ns), inCount(summary.holds, hold)),
 		tile("Longest hold", time(summary.hold_max_ns), percentile(summary.hold_p99_ns)),
@@ -38,7 +43,8 @@ function qualityVerdict(quality) {
 	if (quality.truncated) return ["bad", "The recording was cut short"];
 	if (quality.lost_events) return ["bad", "Events were lost"];
 	if (quality.bad_records) return ["bad", "Some records are damaged"];
-	if (quality.warnings.length) return ["unsure", "No events were lost, but note this"];
+	if (quality.warnings.length)
+		return ["unsure", `No events were lost; ${counted(quality.warnings.length, "warning")}`];
 	return ["good", "No events were lost"];
 }
 

@@ -60,7 +60,10 @@ class Table {
 		/** @type {TableRow[]} In the order of the page's data. */
 		this.rows = [...this.body.rows].map((row) => ({
 			element: row,
-			text: [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase(),
+			text: [...row.cells]
+				.map((cell) => cell.textContent)
+				.join(" ")
+				.toLowerCase(),
 		}));
 		this.sorted = this.rows;
 		this.query = "";
@@ -120,7 +123,11 @@ class Table {
 	 */
 	makeOpenable(row, fill) {
 		const label = `Details of ${rowName(row.element, this.titles)}`;
-		const button = make("button", { class: "opener", "aria-expanded": "false", "aria-label": label });
+		const button = make("button", {
+			class: "opener",
+			"aria-expanded": "false",
+			"aria-label": label,
+		});
 		row.element.cells[0].prepend(button);
 		row.element.classList.add("opens");
 		row.element.addEventListener("click", (event) => {
@@ -128,7 +135,11 @@ class Table {
 			row.details?.remove();
 			row.details = row.details
 				? undefined
-				: make("tr", { class: "details" }, make("td", { colspan: `${this.titles.length}` }, fill()));
+				: make(
+						"tr",
+						{ class: "details" },
+						make("td", { colspan: `${this.titles.length}` }, fill()),
+					);
 			if (row.details) row.element.after(row.details);
 			button.setAttribute("aria-expanded", `${Boolean(row.details)}`);
 		});

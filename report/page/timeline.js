@@ -40,11 +40,17 @@ function timelineChart(wait) {
 
 	timeline.lanes.forEach((lane, index) => {
 		const comm = index ? lane.comm : wait.waiter.comm;
-		const thread = formatThread({ comm, tid: lane.tid }) + (lane.context ? ` ${lane.context}` : "");
+		const thread =
+			formatThread({ comm, tid: lane.tid }) + (lane.context ? ` ${lane.context}` : "");
 		const track = box("track", place(box("during"), left, width));
 		if (index === 0) {
 			const subject = box("slice subject", make("span", {}, `waits ${waitLength(wait)}`));
-			track.append(explain(place(subject, left, width), () => [thread, `This wait: ${waitLength(wait)}`]));
+			track.append(
+				explain(place(subject, left, width), () => [
+					thread,
+					`This wait: ${waitLength(wait)}`,
+				]),
+			);
 		}
 		track.append(...lane.slices.map((slice) => sliceBar(timeline, thread, slice)));
 		chart.append(box("label", make("span", { title: thread }, thread)), track);
@@ -58,8 +64,16 @@ function waitStory(wait) {
 	/** @param {string} text */
 	const code = (text) => make("code", {}, text);
 	/** @param {Party} party */
-	const who = ({ caller, ...thread }) => [code(formatThread(thread)), caller && " in ", caller && code(caller)];
-	const ending = wait.open ? ", and still did at the end" : wait.failed ? ", and did not get it" : "";
+	const who = ({ caller, ...thread }) => [
+		code(formatThread(thread)),
+		caller && " in ",
+		caller && code(caller),
+	];
+	const ending = wait.open
+		? ", and still did at the end"
+		: wait.failed
+			? ", and did not get it"
+			: "";
 
 	return make(
 		"p",
@@ -81,15 +95,25 @@ function waitStory(wait) {
 function waitScene(wait, charts) {
 	const { more_lanes: more, yet_more: yetMore, lanes } = wait.timeline;
 	const drawn = new Set(lanes.flatMap((lane) => lane.slices.map(([activity]) => activity)));
-	const frames = [...(wait.stack ?? []), ...(wait.more_frames ? [`… ${wait.more_frames} more`] : [])];
+	const frames = [
+		...(wait.stack ?? []),
+		...(wait.more_frames ? [`… ${wait.more_frames} more`] : []),
+	];
 	/** @type {[string, string][]} */
-	const others = [["waiting", "other waits"], ["hold", "held"], ["shared", "held for reading"]];
+	const others = [
+		["waiting", "other waits"],
+		["hold", "held"],
+		["shared", "held for reading"],
+	];
 
 	return [
 		waitStory(wait),
 		timelineChart(wait),
 		legend([["subject", "this wait"], ...others.filter((_, activity) => drawn.has(activity))]),
-		more > 0 && note(`Not shown: ${yetMore ? "over " : ""}${counted(more, "more thread")} at this lock.`),
+		more > 0 &&
+			note(
+				`Not shown: ${yetMore ? "over " : ""}${counted(more, "more thread")} at this lock.`,
+			),
 		frames.length > 0 && note("Stack: ", make("code", {}, frames.join(" ← "))),
 		charts.absent.holders && missing(charts.absent.holders),
 	];
@@ -112,7 +136,9 @@ function waitBrowser(waits, charts) {
 			make("small", {}, formatThread(wait.waiter)),
 		),
 	);
-	chooseAmong(buttons, (index) => stage.replaceChildren(box("scene", ...waitScene(waits[index], charts))));
+	chooseAmong(buttons, (index) =>
+		stage.replaceChildren(box("scene", ...waitScene(waits[index], charts))),
+	);
 	return box("browser", box("waits", ...buttons), stage);
 }
 

@@ -27,7 +27,12 @@ const GATE_LOOKS = {
  */
 function badge(verdict, text = verdict) {
 	const [tone, sign] = VERDICT_LOOKS[verdict];
-	return make("span", { class: `badge ${tone}` }, make("span", { "aria-hidden": "true" }, sign), text);
+	return make(
+		"span",
+		{ class: `badge ${tone}` },
+		make("span", { "aria-hidden": "true" }, sign),
+		text,
+	);
 }
 
 /**
@@ -50,7 +55,9 @@ function formatChange({ change_pct: change }) {
 /** @param {Verdict} row */
 function amounts(row) {
 	const own = row.sides[row.sides.length - 1].amount;
-	return row.limit ? `${own}, budget ${row.limit}` : row.sides.map((side) => side.amount).join(" → ");
+	return row.limit
+		? `${own}, budget ${row.limit}`
+		: row.sides.map((side) => side.amount).join(" → ");
 }
 
 /** @param {Verdict} row */
@@ -78,9 +85,18 @@ function overlay(row, kind) {
 	const absent = row.absent[kind];
 	if (absent) return panel(title, missing(absent));
 	const keys = all.map(({ histogram, label, look }) =>
-		legend([[look, `${label}: ${counted(histogramCount(histogram), kind)}${histogramFigures(histogram)}`]]),
+		legend([
+			[
+				look,
+				`${label}: ${counted(histogramCount(histogram), kind)}${histogramFigures(histogram)}`,
+			],
+		]),
 	);
-	return panel(title, histogramChart(all, title, kind === row.of ? row.limit_ns : undefined), ...keys);
+	return panel(
+		title,
+		histogramChart(all, title, kind === row.of ? row.limit_ns : undefined),
+		...keys,
+	);
 }
 
 /** @param {Verdict} row */
@@ -105,7 +121,8 @@ function verdictCards(rows) {
 	const cards = new Map();
 	for (const row of ranked.sort((a, b) => rank(a) - rank(b))) {
 		const key = `${row.of} ${row.name} ${row.sides[row.sides.length - 1].label}`;
-		if (!cards.has(key) && cards.size < (rank(row) < 2 ? MOST_CARDS : 2)) cards.set(key, verdictCard(row));
+		if (!cards.has(key) && cards.size < (rank(row) < 2 ? MOST_CARDS : 2))
+			cards.set(key, verdictCard(row));
 	}
 	return [...cards.values()];
 }
@@ -124,17 +141,22 @@ function addVerdicts(rows, table) {
 		const cell = row.element.cells[column];
 		cell.replaceChildren(badge(verdict.verdict, cell.textContent ?? ""));
 		row.element.classList.toggle("total", verdict.is_total);
-		table.makeOpenable(row, () => box("panels", overlay(verdict, "wait"), overlay(verdict, "hold")));
+		table.makeOpenable(row, () =>
+			box("panels", overlay(verdict, "wait"), overlay(verdict, "hold")),
+		);
 	});
 	const section = document.getElementById("table");
-	if (totals.length) document.querySelector("header")?.after(box("tiles", ...totals.map(totalTile)));
+	if (totals.length)
+		document.querySelector("header")?.after(box("tiles", ...totals.map(totalTile)));
 	if (cards.length)
 		section?.before(
 			entitle(
 				make(
 					"section",
 					{ id: "distributions" },
-					note("Each bar is a share of its own side, over all its runs. A row of the table opens to the same charts."),
+					note(
+						"Each bar is a share of its own side, over all its runs. A row of the table opens to the same charts.",
+					),
 					box("cards", ...cards),
 				),
 				"Distributions",

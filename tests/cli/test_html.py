@@ -134,7 +134,21 @@ class Recordings(Pages):
         name = self.record_two_holders()
         page = self.page(name, name)
         self.assertEqual(page.rows[0]["wait"]["counts"], [2, 2])
+        self.assertEqual(page.rows[0]["callers"]["parts"][0], ["third", None, 2, 1060, 2, 140])
         self.assertIn("one recording", page.charts["absent"]["recording"]["missing"])
+
+    def test_a_summary_has_the_callers_holders_and_threads_of_its_recording(self):
+        self.lockscope("save", KNOWN, "--output", "summary")
+        whole, summed = self.page(KNOWN).rows[0], self.page("summary").rows[0]
+        self.assertEqual(summed, {part: whole[part] for part in ("wait", "hold", "callers", "holders", "threads")})
+
+    def test_a_sum_has_no_callers_unless_every_input_has(self):
+        name = self.record_two_holders()
+        self.record(take(100, 200, 300), name="bare")
+        for names in (name, "bare", name), ("bare", name):
+            page = self.page(*names)
+            self.assertEqual(set(page.rows[0]), {"wait", "hold", "threads"})
+            self.assertIn("stacks", page.charts["absent"]["callers"]["missing"])
 
     def test_a_large_recording_makes_a_small_page_and_says_what_is_left_out(self):
         events = []
@@ -158,7 +172,7 @@ class EveryCommand(Pages):
         for args in ("report",), ("intervals",), ("hist",), ("info", "-m"), ("diff", name):
             with self.subTest(args):
                 page = self.page(*args, name)
-                self.assertEqual((page.tags.count("script"), page.links), (2, ["data:,"]))
+                self.assertEqual((page.tags.count("script"), page.links), (3, ["data:,"]))
                 self.assertIn(HOSTILE, page.table[1])
                 self.assertNotRegex(page.text, "<img|<b>|<i>.data|\x1b|\u202e")
         wait = self.page(name).charts["worst"][0]
@@ -181,3 +195,14 @@ class Verdicts(Pages):
                          [("b", "new", (0, []), (2**23, [1])), ("a", "worse", (2**21, [1]), (2**23, [1])),
                           ("all rows", "worse", (2**21, [1]), (2**23, [2]))])
         self.assertEqual([row[0] for row in page.table[1:]], ["b", "a", "(total)"])
+
+    def test_a_check_marks_the_budget_and_lays_later_inputs_over_the_first(self):
+        self.record(take(0, 3_000_000, 3_000_100), name="old")
+        self.record(take(0, 9_000_000, 9_000_100), name="new")
+        self.write("budget", "class=a wait_max < 5ms\ntotal hold_total < 1s\n")
+        page = self.page("check", "--budget", "budget", "old", "new", code=1)
+        self.assertEqual([(row["sides"][-1]["label"], row["verdict"]) for row in page.rows],
+                         [(row[0], row[-1]) for row in page.table[1:]])
+        self.assertEqual([(side["label"], side["wait"]["max"]) for side in page.rows[0]["sides"]],
+                         [("old", 3_000_000), ("new", 9_000_000)])
+        self.assertEqual([row.get("limit_ns") for row in page.rows], [5_000_000, 5_000_000, None, None])

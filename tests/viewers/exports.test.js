@@ -14,22 +14,35 @@ const browser = await launch();
 after(() => browser.close());
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-const exported = (name, format, ...args) => lockscope(name, ["export", "--format", format, ...args]);
+const exported = (name, format, ...args) =>
+	lockscope(name, ["export", "--format", format, ...args]);
 
 /** A viewer must have nothing to complain of. */
 function run(program, ...args) {
 	const env = { PATH: process.env.PATH, HOME: FOLDER, GOTOOLCHAIN: "local" };
-	const { status, stdout, stderr } = spawnSync(program, args, { encoding: "utf8", env, cwd: FOLDER });
+	const { status, stdout, stderr } = spawnSync(program, args, {
+		encoding: "utf8",
+		env,
+		cwd: FOLDER,
+	});
 	assert.deepEqual([status, stderr], [0, ""]);
 	return stdout;
 }
 
 function pprofTotal(file, ...flags) {
-	return Number(/ of (\d+)(ns)? total/.exec(run(findProgram("GO", "go"), "tool", "pprof", "-top", ...flags, file))[1]);
+	return Number(
+		/ of (\d+)(ns)? total/.exec(
+			run(findProgram("GO", "go"), "tool", "pprof", "-top", ...flags, file),
+		)[1],
+	);
 }
 
 function flamegraphTotal(file) {
-	const svg = run("perl", findProgram("FLAMEGRAPH", "flamegraph.pl", "/usr/share/perl5/Devel/NYTProf"), file);
+	const svg = run(
+		"perl",
+		findProgram("FLAMEGRAPH", "flamegraph.pl", "/usr/share/perl5/Devel/NYTProf"),
+		file,
+	);
 	return Number(/all \(([\d,]+) samples/.exec(svg)[1].replaceAll(",", ""));
 }
 
@@ -40,17 +53,25 @@ async function speedscopeProfiles(file) {
 	fs.writeFileSync(loader, `speedscope.loadFileFromBase64(...${JSON.stringify(args)})`);
 	const { page, complaints } = await open(browser, `${SPEEDSCOPE}#localProfilePath=${loader}`);
 	await page.getByText("Left Heavy").waitFor();
-	const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Export").click()]);
+	const [download] = await Promise.all([
+		page.waitForEvent("download"),
+		page.getByText("Export").click(),
+	]);
 	const { profiles } = JSON.parse(fs.readFileSync(await download.path()));
 	await page.close();
-	assert.deepEqual(complaints.filter((line) => !/WebGL|GL Driver/.test(line)), []);
+	assert.deepEqual(
+		complaints.filter((line) => !/WebGL|GL Driver/.test(line)),
+		[],
+	);
 	return profiles;
 }
 
 /** The time for which any frame was open. */
 function busyTime({ events }) {
 	let depth = 0;
-	return sum(events.map(({ type, at }) => (type === "O" ? (depth++ ? 0 : -at) : --depth ? 0 : at)));
+	return sum(
+		events.map(({ type, at }) => (type === "O" ? (depth++ ? 0 : -at) : --depth ? 0 : at)),
+	);
 }
 
 for (const recording of [KNOWN, "hostile.data"]) {
@@ -62,10 +83,16 @@ for (const recording of [KNOWN, "hostile.data"]) {
 			const file = exported("profile.pb.gz", "pprof", recording, "--of", of);
 			assert.equal(pprofTotal(file, "-unit=ns"), total[key]);
 			if (of !== "holder")
-				assert.equal(pprofTotal(file, "-sample_index=contentions"), total[of === "wait" ? "contended" : "holds"]);
+				assert.equal(
+					pprofTotal(file, "-sample_index=contentions"),
+					total[of === "wait" ? "contended" : "holds"],
+				);
 		});
 		test(`flamegraph.pl reads --of ${of} of ${name}`, () => {
-			assert.equal(flamegraphTotal(exported("stacks.txt", "folded", recording, "--of", of)), total[key]);
+			assert.equal(
+				flamegraphTotal(exported("stacks.txt", "folded", recording, "--of", of)),
+				total[key],
+			);
 		});
 	}
 
@@ -78,7 +105,10 @@ for (const recording of [KNOWN, "hostile.data"]) {
 	});
 }
 
-for (const [name, format] of [["stacks.txt", "folded"], ["profile.pb.gz", "pprof"]])
+for (const [name, format] of [
+	["stacks.txt", "folded"],
+	["profile.pb.gz", "pprof"],
+])
 	test(`speedscope reads ${format}`, async () => {
 		const profiles = await speedscopeProfiles(exported(name, format, KNOWN));
 		assert.equal(sum(profiles.map(busyTime)), report(KNOWN).total.wait_total_ns);

@@ -43,10 +43,19 @@ pageTest("a row opens, and stays open through a sort", [KNOWN], async (page) => 
 	await button(page, "contended").click();
 	const details = page.locator("tr:has([aria-expanded=true]) + .details");
 	assert.deepEqual(await details.locator("h3").allTextContents(), [
-		"Wait times", "Hold times", "Callers", "Holders: who made them wait", "Instances", "Threads", "Worst waits",
+		"Wait times",
+		"Hold times",
+		"Callers",
+		"Holders: who made them wait",
+		"Instances",
+		"Threads",
+		"Worst waits",
 	]);
 	const [holder] = report("blame", KNOWN, "-L", "lab_config_mutex").rows;
-	assert.equal(await details.locator(".facet").nth(1).locator("code").first().textContent(), holder.holder);
+	assert.equal(
+		await details.locator(".facet").nth(1).locator("code").first().textContent(),
+		holder.holder,
+	);
 	assert.equal(await details.locator(".histogram").count(), 2);
 	await button(page, "Details of lab_config_mutex").click();
 	assert.equal(await page.locator(".details").count(), 0);
@@ -65,8 +74,13 @@ pageTest("the flame graph zooms, searches and switches", [KNOWN], async (page) =
 	assert.equal(await button(flame, "[lab_hot_spin]").count(), 0);
 	await button(flame, "Reset zoom").click();
 	await flame.getByLabel("Find a function").fill("bucket");
-	assert.deepEqual(await flame.locator(".found").allTextContents(), ["lab_bucket_insert", "[&bucket->lock]"]);
-	assert.ok((await flame.getByRole("status").textContent()).includes(`${(100 * share).toFixed(1)}%`));
+	assert.deepEqual(await flame.locator(".found").allTextContents(), [
+		"lab_bucket_insert",
+		"[&bucket->lock]",
+	]);
+	assert.ok(
+		(await flame.getByRole("status").textContent()).includes(`${(100 * share).toFixed(1)}%`),
+	);
 	await button(flame, "Holders").click();
 	assert.equal(await button(flame, "(no known holder)").count(), 1);
 });
@@ -101,20 +115,31 @@ pageTest("the keyboard is enough", [KNOWN], async (page) => {
 	assert.ok(await button(page, "Reset zoom").isHidden());
 });
 
-pageTest("a narrow, dark window needs no scrolling sideways", [KNOWN], async (page) => {
-	const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-	await page.locator(".opener").first().click();
-	assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-	assert.ok((await width(page.locator(".panels"))) < 360);
-	assert.equal(await background(), "rgb(16, 19, 24)");
-	await button(page, "Light").click();
-	assert.equal(await background(), "rgb(246, 247, 249)");
-}, { viewport: { width: 360, height: 740 }, colorScheme: "dark" });
+pageTest(
+	"a narrow, dark window needs no scrolling sideways",
+	[KNOWN],
+	async (page) => {
+		const background = () =>
+			page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+		await page.locator(".opener").first().click();
+		assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+		assert.ok((await width(page.locator(".panels"))) < 360);
+		assert.equal(await background(), "rgb(16, 19, 24)");
+		await button(page, "Light").click();
+		assert.equal(await background(), "rgb(246, 247, 249)");
+	},
+	{ viewport: { width: 360, height: 740 }, colorScheme: "dark" },
+);
 
-pageTest("the table reads without scripts", [KNOWN], async (page) => {
-	assert.deepEqual(await names(page), classes());
-	assert.ok(await page.locator("#rows > tbody > tr").last().isVisible());
-}, { javaScriptEnabled: false });
+pageTest(
+	"the table reads without scripts",
+	[KNOWN],
+	async (page) => {
+		assert.deepEqual(await names(page), classes());
+		assert.ok(await page.locator("#rows > tbody > tr").last().isVisible());
+	},
+	{ javaScriptEnabled: false },
+);
 
 pageTest("names stay text", ["hostile.data"], async (page) => {
 	const [{ class: name }] = report("hostile.data").rows;
@@ -130,24 +155,64 @@ pageTest("what is missing or left out is said", ["crowded.data"], async (page) =
 	await button(page, "wait total").click();
 	await button(page, "wait total").click();
 	await page.locator(".opener").first().click();
-	assert.match(await page.locator(".details").textContent(), /needs hold times.*perf record.*first rows only/);
+	assert.match(
+		await page.locator(".details").textContent(),
+		/needs hold times.*perf record.*first rows only/,
+	);
 	await button(page, "Holders").click();
-	assert.match(await page.locator("#flame").textContent(), /needs the holders.*contended_release/);
+	assert.match(
+		await page.locator("#flame").textContent(),
+		/needs the holders.*contended_release/,
+	);
 });
 
-pageTest("lost events are in plain sight", [path.join(ROOT, "testdata/containers/lost.data.zst")], async (page) => {
-	assert.match(await page.locator("#quality").textContent(), /^Events were lost/);
-	assert.ok((await page.locator("#quality").boundingBox()).y < 400);
-});
+pageTest(
+	"lost events are in plain sight",
+	[path.join(ROOT, "testdata/containers/lost.data.zst")],
+	async (page) => {
+		assert.match(await page.locator("#quality").textContent(), /^Events were lost/);
+		assert.ok((await page.locator("#quality").boundingBox()).y < 400);
+	},
+);
 
-pageTest("a diff lays before over after", ["diff", "hostile.data", KNOWN, "--fail-on", "wait_total>+20%"], async (page) => {
-	assert.match(await page.locator("#gate").textContent(), /^The gate failed/);
-	assert.match(await page.locator(".cards .card").first().textContent(), /^&bucket->lock.new/);
-	await page.locator("#rows .total .opener").first().click();
-	for (const side of [".outline", ".wait"]) assert.ok(await page.locator(`.details .column ${side}`).count());
-}, { code: 1 });
+pageTest(
+	"a diff lays before over after",
+	["diff", "hostile.data", KNOWN, "--fail-on", "wait_total>+20%"],
+	async (page) => {
+		assert.match(await page.locator("#gate").textContent(), /^The gate failed/);
+		assert.match(
+			await page.locator(".cards .card").first().textContent(),
+			/^&bucket->lock.new/,
+		);
+		await page.locator("#rows .total .opener").first().click();
+		for (const side of [".outline", ".wait"])
+			assert.ok(await page.locator(`.details .column ${side}`).count());
+	},
+	{ code: 1 },
+);
 
-for (const args of [["blame"], ["hist"], ["info"], ["intervals", "-v"], ["order"], ["report", KNOWN]])
+fs.writeFileSync(
+	path.join(FOLDER, "budget"),
+	"class=lab_rwsem wait_max < 5ms\ntotal contended < 5000\n",
+);
+pageTest(
+	"a check marks the budget",
+	["check", "--budget", "budget", KNOWN],
+	async (page) => {
+		assert.deepEqual(await page.locator("#rows .badge").allTextContents(), ["✕fail", "✓pass"]);
+		assert.equal(await page.locator(".cards .card").first().locator(".limit").count(), 1);
+	},
+	{ code: 1 },
+);
+
+for (const args of [
+	["blame"],
+	["hist"],
+	["info"],
+	["intervals", "-v"],
+	["order"],
+	["report", KNOWN],
+])
 	pageTest(`${args[0]} makes a page`, [...args, KNOWN], async (page) => {
 		await page.locator("#rows th button").last().click();
 		await page.locator("#rows > tbody > tr").first().click();

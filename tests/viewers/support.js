@@ -14,11 +14,16 @@ export const FOLDER = fs.mkdtempSync(path.join(os.tmpdir(), "lockscope-viewers-"
 const PROGRAM = process.env.LOCKSCOPE ?? path.join(ROOT, "lockscope");
 
 process.on("exit", () => fs.rmSync(FOLDER, { recursive: true }));
-execFileSync(process.env.PYTHON ?? "python3", ["-B", "-m", "tests.viewers.recordings", FOLDER], { cwd: ROOT });
+execFileSync(process.env.PYTHON ?? "python3", ["-B", "-m", "tests.viewers.recordings", FOLDER], {
+	cwd: ROOT,
+});
 
 /** Returns the path of a new file with the output. */
 export function lockscope(name, args, code = 0) {
-	const run = spawnSync(PROGRAM, [...args, "--output", name], { cwd: FOLDER, env: { HOME: FOLDER } });
+	const run = spawnSync(PROGRAM, [...args, "--output", name], {
+		cwd: FOLDER,
+		env: { HOME: FOLDER },
+	});
 	assert.equal(run.status, code, String(run.stderr));
 	return path.join(FOLDER, name);
 }
@@ -28,7 +33,9 @@ export function report(...args) {
 }
 
 export function findProgram(variable, name, ...elsewhere) {
-	const places = [...process.env.PATH.split(":"), ...elsewhere].map((folder) => path.join(folder, name));
+	const places = [...process.env.PATH.split(":"), ...elsewhere].map((folder) =>
+		path.join(folder, name),
+	);
 	const found = process.env[variable] ?? places.find(fs.existsSync);
 	assert.ok(found, `${name} is missing: run "make deps test-viewers", or set ${variable}`);
 	return found;
@@ -47,7 +54,10 @@ export async function open(browser, url, options = {}) {
 	const page = await browser.newPage({ offline: true, ...options });
 	const complaints = [];
 	const requests = [];
-	page.on("console", (line) => ["error", "warning"].includes(line.type()) && complaints.push(line.text()));
+	page.on(
+		"console",
+		(line) => ["error", "warning"].includes(line.type()) && complaints.push(line.text()),
+	);
 	page.on("pageerror", (error) => complaints.push(error.stack));
 	page.on("request", (request) => requests.push(request.url()));
 	await page.goto(url);

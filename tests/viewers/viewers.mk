@@ -10,6 +10,6 @@ $(VIEWER_MODULES): tests/viewers/package-lock.json | $(AFTER_DEPS)
 	$(Q)cd tests/viewers && npm ci --ignore-scripts --no-audit --no-fund
 
 test-viewers: $(PROGRAM) $(VIEWER_MODULES)
-	$(Q)tests/viewers/node_modules/.bin/tsc --project tests/viewers
+	$(Q)cd tests/viewers && npm run --silent lint
 	$(Q)set -e; for test in tests/viewers/*.test.js; do \
 		LOCKSCOPE=$(abspath $(PROGRAM)) PYTHON=$(PYTHON) node $$test; done
