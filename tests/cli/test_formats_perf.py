@@ -127,6 +127,21 @@ class Records(readers.Case):
         self.assertEqual(self.events(with_attr(data, 144 + 24, 0x10587), "time value stack"),
                          [(5, b.MUTEX, [11]), (9, -4, [])])
 
+    def test_a_folder_may_hold_the_kernels_symbols(self):
+        result = self.read({"data": b.perf_data(waits(1)), "kcore_dir/kallsyms": "1 T _text\n"})
+        self.assertEqual((counts(result), result["kallsyms_size"]), (PAIR, 10))
+
+    def test_a_tracepoint_that_was_enabled_twice_warns(self):
+        data = b.perf_data([b.begin(1, LOCK), b.end(2, LOCK)])
+        result = self.read(with_attr(data, 144 + 8, 100))
+        self.assertEqual(counts(result), {"contention_begin": 2})
+        self.assertIn("enabled more than once", result["warnings"][0])
+
+    def test_a_tracepoint_without_a_description_is_counted(self):
+        result = self.read(with_attr(b.perf_data([b.sched_waking(1, 2)]), 8, 47))
+        self.assertEqual(counts(result), {"event-2-0x2f": 1})
+        self.assertIn("--formats-from", result["warnings"][0])
+
     def test_a_stream_may_describe_its_events_late(self):
         data = b.perf_data(waits(1), pipe=True)
         first_attr = 16 + struct.unpack_from("<H", data, 22)[0]
