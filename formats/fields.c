@@ -4,6 +4,7 @@
  */
 #include "formats/fields.h"
 
+#include <errno.h>
 #include <event-parse.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -14,7 +15,8 @@
 #define DIGITS "0123456789"
 
 enum {
-	MOST_FIELDS = 256
+	MOST_FIELDS = 256,
+	PARSER_BYTES = 120 << 10, /* enough for that many, and still from the allocator's heap */
 };
 
 static size_t word_length(const char *text)
@@ -110,13 +112,17 @@ struct error *fields_parse(const struct tracepoint *tracepoint, struct fields *f
 	pthread_mutex_lock(&parser);
 	tep_set_loglevel(TEP_LOG_NONE);
 
+	/* The library can crash when an allocation fails, so the memory is made sure of first. */
+	free(mem_resize(NULL, PARSER_BYTES, 1));
+
 	struct tep_handle *handle = tep_alloc();
 	if (!handle)
 		memory_exhausted();
+	errno = 0;
 
 	enum tep_errno failure =
 		tep_parse_format(handle, &event, description.items, description.count, "system");
-	if (failure == TEP_ERRNO__MEM_ALLOC_FAILED)
+	if (failure == TEP_ERRNO__MEM_ALLOC_FAILED || errno == ENOMEM)
 		memory_exhausted();
 	if (!failure)
 		keep_fields(event->format.common_fields, fields);
