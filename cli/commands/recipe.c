@@ -16,7 +16,8 @@ static const struct goal {
 	{ "holds", "every acquisition and hold, with names, holders and lock order",
 	  "a kernel with CONFIG_LOCK_STAT, such as a distribution's debug kernel.\n"
 	  "#   Events come by the million: keep it short, or add --filter 'name ~ \"*mmap*\"' "
-	  "after each -e",
+	  "after each\n"
+	  "#   -e lock:... (for trace-cmd, -f instead of --filter)",
 	  RECORD_HOLDS " -- sleep 1", TRACE_CMD HOLD_EVENTS " sleep 1",
 	  "lockscope perf.data -k hold_total", false },
 	{ "holders", "who held the locks that others waited for, and how scheduling added to it",
@@ -93,6 +94,10 @@ static void print_command(FILE *stream, const char *prefix, const char *command,
 
 static void print_kernel_steps(FILE *stream, const struct goal *goal, const pattern_list *operands)
 {
+	fputs("# Run it as root; or with CAP_PERFMON (or kernel.perf_event_paranoid=-1), read "
+	      "access\n"
+	      "#   to /sys/kernel/tracing, and kernel.kptr_restrict=0 for the symbols.\n",
+	      stream);
 	print_command(stream, "", goal->perf, operands);
 	fputs("cat /proc/kallsyms > perf.data.kallsyms\n"
 	      "# Copy perf.data and perf.data.kallsyms off the host, and run:\n",
@@ -108,7 +113,10 @@ static void print_kernel_steps(FILE *stream, const struct goal *goal, const patt
 
 static void print_user_steps(FILE *stream, const struct goal *goal, const pattern_list *operands)
 {
-	fputs("#\n# For waits alone, which costs little, this one line is enough:\n", stream);
+	fputs("# Run it as root. Waits alone cost little, and need only this line, for which\n"
+	      "#   CAP_PERFMON (or kernel.perf_event_paranoid=-1) and read access to\n"
+	      "#   /sys/kernel/tracing will do too:\n",
+	      stream);
 	print_command(stream, "#   ", RECORD_FUTEX " -- COMMAND", operands);
 	fputs("# Holds and lock order need probes, which slow down every lock and unlock:\n",
 	      stream);
@@ -126,13 +134,7 @@ static void print_user_steps(FILE *stream, const struct goal *goal, const patter
 
 static void print_goal(FILE *stream, const struct goal *goal, const pattern_list *operands)
 {
-	fprintf(stream,
-		"# To learn %s.\n"
-		"# Needs %s.\n"
-		"# Run it as root; or with CAP_PERFMON (or kernel.perf_event_paranoid=-1), read "
-		"access\n"
-		"#   to /sys/kernel/tracing, and kernel.kptr_restrict=0 for the symbols.\n",
-		goal->answers, goal->kernel);
+	fprintf(stream, "# To learn %s.\n# Needs %s.\n", goal->answers, goal->kernel);
 	(goal->is_user ? print_user_steps : print_kernel_steps)(stream, goal, operands);
 }
 
