@@ -76,8 +76,8 @@ struct comparison {
 	struct notes warnings;
 };
 
-/* Copies what it needs of an input and of one of its tables. */
-void comparison_add(struct comparison *comparison, size_t side, const struct findings *findings,
+/* To the side at an index. Copies what it needs of an input and of one of its tables. */
+void comparison_add(struct comparison *comparison, size_t index, const struct findings *findings,
 		    const struct rowset *rowset, double divisor);
 /* Each side must have a run. */
 void comparison_run(struct comparison *comparison);

@@ -120,6 +120,8 @@ static struct error *read_scope(struct findings *summary, const struct line *lin
 		return error_new("expected 'scope'");
 	TRY(line_store(line, scope_fields, &scope));
 	TRY(source_find(scope.source, &summary->overview.source));
+	if (summary->overview.source->user)
+		abilities |= CAN_USER_LOCKS;
 	if (scope.knows)
 		TRY(text_each_item(scope.knows, add_ability, &abilities));
 	if (scope.other_sources)
@@ -216,7 +218,7 @@ static struct error *read_one(struct lines *lines, struct findings *summary)
 	struct error *error = NULL;
 	text_buffer copy = { 0 };
 	struct lines body = { 0 };
-	struct line line;
+	struct line line = { .word = "" };
 	const char *text;
 	size_t length;
 

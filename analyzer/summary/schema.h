@@ -53,5 +53,5 @@ struct stored_ability {
 	enum ability ability;
 };
 
-/* All that a summary can have, but for CAN_LOCKS, which it always has. Ends with a NULL name. */
+/* All that a summary can have, but for what follows from its source. Ends with a NULL name. */
 extern const struct stored_ability stored_abilities[];

@@ -183,7 +183,8 @@ void print_changes(FILE *stream, const struct print_options *options, struct doc
 {
 	struct change_table table = { .comparison = comparison,
 				      .options = options,
-				      .layout = { document, &comparison->sides[BEFORE].sum } };
+				      .layout = { .document = document,
+						  .rowset = &comparison->sides[BEFORE].sum } };
 	size_t shown = 0, all = 0;
 
 	layout_add_keys(&table.layout, false);

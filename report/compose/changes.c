@@ -26,7 +26,7 @@ static void add_side(struct document *document, const struct side *side, const c
 	text_printf(&line, "%s: %zu run%s", name, count, plural(count));
 	if (side->sum.basis.abilities & CAN_TIME)
 		text_printf(&line, " of %s%s", count > 1 ? "about " : "",
-			    format_ns(side->sum.basis.elapsed_ns / count).text);
+			    format_ns(side->sum.basis.elapsed_ns / max_u64(count, 1)).text);
 	if (side->overview.recordings.items[0].kernel)
 		text_printf(&line, ", Linux %s", side->overview.recordings.items[0].kernel);
 	notes_add(&document->heading, "%s, %s events", text_of(&line), side->overview.source->name);
