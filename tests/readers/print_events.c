@@ -124,7 +124,9 @@ int main(int argc, char **argv)
 
 	struct recording_options options = { .jobs = (unsigned)strtoul(argv[2], NULL, 10),
 					     .user_frames = argc > 3 };
-	struct event_request request = { UINT64_MAX, UINT64_MAX, options.user_frames };
+	struct event_request request = { .kinds = UINT64_MAX,
+					 .stack_kinds = UINT64_MAX,
+					 .user_frames = options.user_frames };
 	struct recording *recording;
 	struct event_stream *stream;
 
