@@ -10,7 +10,7 @@
 /* Far above any real host's, and low enough to refuse before memory runs out. */
 enum {
 	MOST_LOCKS = 1 << 24,
-	MOST_OPEN_INTERVALS = 1 << 23,
+	MOST_OPEN_INTERVALS = 1 << 21,
 	MOST_TASKS = 1 << 23
 };
 

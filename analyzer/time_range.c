@@ -39,7 +39,7 @@ static bool parse_date(const char *text, uint64_t *ns)
 
 static struct error *parse_moment(const char *text, struct moment *moment)
 {
-	*moment = (struct moment){ MOMENT_NONE };
+	*moment = (struct moment){ .kind = MOMENT_NONE };
 	if (!*text)
 		return NULL;
 	if (*text == '@') {

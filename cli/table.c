@@ -208,7 +208,7 @@ static struct error *print(struct session *session, const struct preset *preset,
 		.row_count =
 			session_row_count(session, rowset->rows.count,
 					  in_time_order || preset->is_listing ? 0 : usual_rows),
-		.layout = { &document, rowset },
+		.layout = { .document = &document, .rowset = rowset },
 	};
 
 	rowset_sort(rowset, &table.order, in_time_order && !session->options.sort.count);

@@ -149,7 +149,8 @@ static void compose(struct chart *chart, const struct findings *findings)
 static struct error *print(struct session *session, struct findings *findings)
 {
 	struct document document = { 0 };
-	struct chart chart = { .session = session, .layout = { &document, &findings->rowset } };
+	struct chart chart = { .session = session,
+			       .layout = { .document = &document, .rowset = &findings->rowset } };
 
 	TRY(session_interval_kind(session, findings->rowset.basis.abilities, "the inputs",
 				  &chart.kind));
