@@ -84,9 +84,9 @@ struct value flame_value(struct arena *arena, const struct profile_entry *entrie
 	struct tree tree = { .least_ns = 1, .most_bytes = most_bytes };
 	struct value root = VALUE_EMPTY_LIST;
 
-	for (size_t i = 0; i < count; i++) {
-		all.ns = add_u64(all.ns, entries[i].ns);
-		all.count += entries[i].count;
+	for (const struct profile_entry *entry = all.begin; entry != all.end; entry++) {
+		all.ns = add_u64(all.ns, entry->ns);
+		all.count += entry->count;
 	}
 	for (;; tree.least_ns = add_u64(tree.least_ns, tree.least_ns + all.ns / 100000)) {
 		tree.bytes = 0;
