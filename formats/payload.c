@@ -6,12 +6,12 @@
 struct meaning {
 	const char *system, *event; /* globs */
 	enum event_kind kind;
+	enum futex_operation operation; /* of a system call that has only one */
 	const char *address, *value, *name, *other_tid;
 	struct {
 		const char *tid, *comm;
 	} tasks[2];
 	const char *child;
-	enum futex_operation operation; /* of a system call that has only one */
 };
 
 #define LOCKDEP_FIELDS .address = "lockdep_addr", .name = "name"
