@@ -43,7 +43,7 @@ function flamegraphTotal(file) {
 		findProgram("FLAMEGRAPH", "flamegraph.pl", "/usr/share/perl5/Devel/NYTProf"),
 		file,
 	);
-	return Number(/all \(([\d,]+) samples/.exec(svg)[1].replaceAll(",", ""));
+	return Number(/\ball \(([\d,]+) samples/.exec(svg)[1].replaceAll(",", ""));
 }
 
 /** What speedscope made of a file: it loads it as its own command line does, and saves it again. */
