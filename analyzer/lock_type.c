@@ -64,14 +64,12 @@ enum lock_type lock_type_of_function(const char *function)
 		{ "mutex_", TYPE_MUTEX },
 		{ "ww_mutex_", TYPE_MUTEX },
 		{ "down_read", TYPE_RWSEM_READ },
-		{ "up_read", TYPE_RWSEM_READ },
 		{ "down_write", TYPE_RWSEM_WRITE },
 		{ "rt_mutex_", TYPE_RT_MUTEX },
 		{ "rt_spin_", TYPE_RT_MUTEX },
 		{ "rt_read_", TYPE_RT_RWLOCK_READ },
 		{ "rt_write_", TYPE_RT_RWLOCK_WRITE },
 		{ "percpu_down_read", TYPE_PERCPU_SEM_READ },
-		{ "percpu_up_read", TYPE_PERCPU_SEM_READ },
 		{ "percpu_down_write", TYPE_PERCPU_SEM_WRITE },
 	};
 

@@ -12,7 +12,8 @@ struct group {
 	struct row row;
 	uint64_t charged; /* by the wait that is being added */
 	bool is_charged;
-	const struct stack *stack; /* of the longest wait or, without waits, hold */
+	const struct stack
+		*stack; /* of the longest wait, of its holder, or else of the longest hold */
 	uint64_t ids[];
 };
 
@@ -124,12 +125,15 @@ static void add_by_holder(struct grouping *grouping, const struct interval *wait
 			vec_push(&grouping->charged, group);
 		group->is_charged = true;
 		group->charged += wait->charges[i].ns;
+		if (wait->charges[i].holder &&
+		    (!group->stack || wait->charges[i].ns > group->row.tally.waits.max))
+			group->stack = wait->charges[i].holder->stack;
 	}
 	vec_each(next, &grouping->charged) {
 		struct group *group = *next;
 
 		share.length = share.ns = group->charged;
-		add_to_group(grouping, group, wait, &share);
+		counting_add(&grouping->counting, &group->row.tally, wait, &share);
 		group->charged = 0;
 		group->is_charged = false;
 	}
@@ -229,7 +233,8 @@ struct error *grouping_attach(struct analysis *analysis, const struct table_spec
 
 	TRY(check_keys(analysis, &spec->keys));
 	if (spec->details)
-		TRY(analysis_require(analysis, CAN_STACKS, "-v"));
+		TRY(analysis_require(
+			analysis, traits & KEY_OF_HOLDER ? CAN_HOLDER_STACKS : CAN_STACKS, "-v"));
 	if (traits & KEY_TIME)
 		TRY(steps_init(&steps, analysis, spec->step_ns));
 
@@ -244,7 +249,10 @@ struct error *grouping_attach(struct analysis *analysis, const struct table_spec
 	rowset_init(&grouping->rowset, &spec->keys);
 	grouping->sink = (struct sink){
 		.needs = spec->needs | key_list_needs(&spec->keys) |
-			 (spec->details ? NEED_STACKS | NEED_USER_FRAMES : 0U),
+			 (spec->details
+				  ? NEED_USER_FRAMES | (traits & KEY_OF_HOLDER ? NEED_HOLDER_STACKS
+									       : NEED_STACKS)
+				  : 0U),
 		.interval = analysis->abilities & CAN_SAMPLES ? on_sample : on_interval,
 		.destroy = destroy,
 	};

@@ -22,6 +22,7 @@ class Blame(Story):
                     take(200, 510, 800, **self.by("second", tid=2)),
                     take(300, 830, 900, **self.by("third", tid=3)))
         self.assertEqual(self.charges(), {"first": 500, "second": 290, None: 50})
+        self.assertEqual(self.rows("blame", "-v", "-E", 1, fields="frames"), [(["first+0x10"],)])
         self.assertEqual(self.charges("--tid", 3), {"first": 200, "second": 290, None: 40})
         self.assertEqual(self.charges("--time", "300ns..500ns"), {"first": 200, "second": 90, None: 20})
 
