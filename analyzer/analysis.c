@@ -221,9 +221,11 @@ static void feed(struct analysis *analysis, const struct event *events, size_t c
 
 static void feed_looking_ahead(struct analysis *analysis, const struct event *events, size_t count)
 {
-	for (size_t done = 0; done < count; done += LOOKAHEAD_GROUP) {
-		lookahead(analysis, events + done, count - done);
-		feed(analysis, events + done, (size_t)min_u64(count - done, LOOKAHEAD_GROUP));
+	struct lookahead state = { 0 };
+
+	for (size_t done = 0; done < count; done++) {
+		lookahead(analysis, &state, events + done, count - done);
+		feed(analysis, events + done, 1);
 	}
 }
 

@@ -1,40 +1,62 @@
 #include "analyzer/lookahead.h"
 
+#include "analyzer/match/entries.h"
+
 enum {
 	CACHE_LINE = 64
 };
+
+static void fetch(const void *object, size_t size)
+{
+	if (!object)
+		return;
+	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+		prefetch((const char *)object + offset);
+	prefetch((const char *)object + size - 1);
+}
+
+static void fetch_stack(const struct stack *stack)
+{
+	fetch(stack, offsetof(struct stack, filter_verdict));
+}
+
+/* The stages, each of which follows the pointers that the one before has fetched. */
 
 static void fetch_slots(const struct analysis *analysis, const struct event *event)
 {
 	map_prefetch(&analysis->locks.current, event->address, 0);
 	map_prefetch(&analysis->tasks.by_tid, event->tid, 0);
 	if (event->stack < analysis->stacks.kernel_only.count)
-		__builtin_prefetch(&analysis->stacks.kernel_only.items[event->stack]);
+		prefetch(&analysis->stacks.kernel_only.items[event->stack]);
 }
 
-static void fetch(const void *object, size_t size)
+static const struct task *fetch_objects(const struct analysis *analysis, const struct event *event)
 {
-	for (size_t offset = 0; object && offset < size; offset += CACHE_LINE)
-		__builtin_prefetch((const char *)object + offset);
-	if (object)
-		__builtin_prefetch((const char *)object + size - 1);
-}
+	const struct task *task = map_get(&analysis->tasks.by_tid, event->tid, 0);
 
-static void fetch_objects(const struct analysis *analysis, const struct event *event)
-{
 	fetch(map_get(&analysis->locks.current, event->address, 0), sizeof(struct lock));
-	fetch(map_get(&analysis->tasks.by_tid, event->tid, 0), offsetof(struct task, actors[1]));
+	fetch(task, offsetof(struct task, actors[1]));
 	if (event->stack < analysis->stacks.kernel_only.count)
-		fetch(analysis->stacks.kernel_only.items[event->stack],
-		      offsetof(struct stack, classes));
+		fetch_stack(analysis->stacks.kernel_only.items[event->stack]);
+	return task;
 }
 
-void lookahead(const struct analysis *analysis, const struct event *events, size_t count)
+static const struct entry *newest_entry(const struct task *task)
 {
-	const size_t group = LOOKAHEAD_GROUP;
+	return task ? task->actors[CONTEXT_TASK].newest : NULL;
+}
 
-	for (size_t i = 2 * group; i < 3 * group && i < count; i++)
-		fetch_slots(analysis, &events[i]);
-	for (size_t i = group; i < 2 * group && i < count; i++)
-		fetch_objects(analysis, &events[i]);
+void lookahead(const struct analysis *analysis, struct lookahead *state, const struct event *events,
+	       size_t count)
+{
+	const size_t gap = LOOKAHEAD_STAGE, turn = state->turn++;
+	const struct entry *entry = newest_entry(state->tasks[turn % (2 * gap)]);
+
+	if (entry)
+		fetch_stack(entry->interval.who.stack);
+	fetch(newest_entry(state->tasks[(turn + gap) % (2 * gap)]), sizeof(struct entry));
+	if (3 * gap < count)
+		state->tasks[turn % (2 * gap)] = fetch_objects(analysis, &events[3 * gap]);
+	if (4 * gap < count)
+		fetch_slots(analysis, &events[4 * gap]);
 }

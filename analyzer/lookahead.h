@@ -7,7 +7,13 @@
 #include "analyzer/analysis.h"
 
 enum {
-	LOOKAHEAD_GROUP = 16
+	LOOKAHEAD_STAGE = 4
+}; /* events from asking for some memory to reading it */
+
+/* A zeroed one is ready. */
+struct lookahead {
+	const struct task *tasks[2 * LOOKAHEAD_STAGE]; /* of the events to come, as a ring */
+	size_t turn;
 };
 
 /* While all fits into the caches, looking ahead is only more work. */
@@ -18,5 +24,6 @@ static inline bool lookahead_pays(const struct analysis *analysis)
 	       20000;
 }
 
-/* Call it before each group of events, with all that are left. It changes nothing. */
-void lookahead(const struct analysis *analysis, const struct event *events, size_t count);
+/* Call it before each event, with all that are left. It does not change the analysis. */
+void lookahead(const struct analysis *analysis, struct lookahead *state, const struct event *events,
+	       size_t count);

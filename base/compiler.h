@@ -43,3 +43,13 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
 }
+
+/*
+ * Starts loading memory that will be read soon. gcc takes a function that only prefetches for one
+ * without effect, and drops its calls; the empty statement forbids that.
+ */
+static ALWAYS_INLINE void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}

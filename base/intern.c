@@ -143,15 +143,15 @@ void intern_batch(struct interner *interner, struct intern_request *requests, si
 
 	for (struct intern_request *each = requests; each < end; each++) {
 		each->hash = hash_bytes(each->bytes, each->size);
-		__builtin_prefetch(&table->slots[each->hash & table->mask]);
+		prefetch(&table->slots[each->hash & table->mask]);
 	}
 	for (const struct intern_request *each = requests; each < end; each++) {
 		const struct interned *likely = atomic_load_explicit(
 			&table->slots[each->hash & table->mask].entry, memory_order_relaxed);
 
 		if (likely) {
-			__builtin_prefetch(likely);
-			__builtin_prefetch(likely->bytes + min_u64(each->size, 56));
+			prefetch(likely);
+			prefetch(likely->bytes + min_u64(each->size, 56));
 		}
 	}
 	for (struct intern_request *each = requests; each < end; each++) {

@@ -36,7 +36,7 @@ static inline void *map_get(const struct map *map, uint64_t a, uint64_t b)
 static inline void map_prefetch(const struct map *map, uint64_t a, uint64_t b)
 {
 	if (map->slots)
-		__builtin_prefetch(&map->slots[hash_pair(a, b) & map->mask]);
+		prefetch(&map->slots[hash_pair(a, b) & map->mask]);
 }
 
 /* Adds the key or replaces its value. */

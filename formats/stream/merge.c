@@ -56,7 +56,7 @@ static ALWAYS_INLINE size_t merge_events(struct event_stream *stream, const unsi
 		const struct event *event = runs[run].next++;
 
 		stream->batch[count] = *event;
-		__builtin_prefetch(event + PREFETCHED_EVENTS);
+		prefetch(event + PREFETCHED_EVENTS);
 		winner = runs[run].second_key;
 		runs[run].second_key = key_of(event[2].time, base, run_bits, run);
 #pragma GCC unroll 3
