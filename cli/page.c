@@ -1,5 +1,6 @@
 #include "cli/page.h"
 
+#include "base/units.h"
 #include "report/compose/breakdown.h"
 #include "report/compose/charts.h"
 #include "report/compose/flame.h"
@@ -233,4 +234,12 @@ struct error *page_compose(struct session *session, struct findings *findings, s
 	vec_free(&page.scenes);
 	vec_free(&page.timelines);
 	return error;
+}
+
+void page_row_count(struct document *document, size_t shown, size_t all)
+{
+	if (shown < all)
+		notes_add(&document->footnotes,
+			  "Not on this page: %s more row%s. JSON and CSV hold all.",
+			  format_count(all - shown).text, plural(all - shown));
 }

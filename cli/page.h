@@ -18,3 +18,5 @@ void page_plan(const struct session *session, const struct input_traits *input,
  */
 MUST_CHECK struct error *page_compose(struct session *session, struct findings *findings,
 				      size_t row_count, struct document *document);
+/* Says how many rows the page goes without. Unlike other formats, it can never have all. */
+void page_row_count(struct document *document, size_t shown, size_t all);

@@ -174,6 +174,7 @@ static void compose(struct table *table, const struct findings *findings)
 	struct document *document = table->layout.document;
 	struct arena *arena = &document->arena;
 	uint32_t can = rowset->basis.abilities;
+	size_t all_rows = rowset->rows.count + (size_t)rowset->dropped_rows;
 
 	compose_inputs(document, table->session->command->name, &findings->overview);
 	value_set(arena, &document->head, "by", keys_value(arena, &rowset->keys));
@@ -182,8 +183,10 @@ static void compose(struct table *table, const struct findings *findings)
 	value_set(arena, &document->head, "holds_partial",
 		  can & CAN_HOLDS ? value_bool(!(can & CAN_ALL_HOLDS)) : VALUE_UNKNOWN);
 	compose_totals(document, rowset);
-	compose_row_count(document, table->row_count,
-			  rowset->rows.count + (size_t)rowset->dropped_rows);
+	if (table->session->print.format == FORMAT_HTML)
+		page_row_count(document, table->row_count, all_rows);
+	else
+		compose_row_count(document, table->row_count, all_rows);
 	add_columns(table);
 	compose_caveats(document, rowset, &table->shown);
 	compose_quality(document, &document->head, &findings->overview);

@@ -35,7 +35,7 @@ pageTest("the table sorts and searches", [KNOWN], async (page) => {
 	await button(page, "hold total").click();
 	assert.deepEqual(await names(page), classes("-k", "hold_total").reverse());
 	await page.getByLabel("Search the table").fill("RWLOCK");
-	assert.deepEqual(await names(page), ["lab_rwlock"]);
+	assert.deepEqual(await names(page), ["lab_reread_rwlock", "lab_rwlock"]);
 });
 
 pageTest("a row opens, and stays open through a sort", [KNOWN], async (page) => {
