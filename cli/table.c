@@ -11,6 +11,11 @@ enum {
 	USUAL_ROWS = 20
 };
 
+static size_t usual_rows(const struct session *session)
+{
+	return session->print.format == FORMAT_HTML ? PAGE_USUAL_ROWS : USUAL_ROWS;
+}
+
 static struct measure_list sort_order(const struct options *options, const struct preset *preset,
 				      uint32_t abilities)
 {
@@ -72,10 +77,9 @@ static struct error *plan(const struct session *session, const void *preset,
 	spec->needs = measure_list_needs(&shown, can) | measure_list_needs(&order, can);
 	page_plan(session, input, spec);
 	spec->details = session->options.verbose;
-	/* A row that is small in one input may be large in the sum, and a page draws on all. */
-	if (session->options.operands.count == 1 && order.count &&
-	    session->print.format != FORMAT_HTML) {
-		spec->top = session_row_count(session, SIZE_MAX, USUAL_ROWS);
+	/* A row that is small in one input may be large in the sum. */
+	if (session->options.operands.count == 1 && order.count) {
+		spec->top = session_row_count(session, SIZE_MAX, usual_rows(session));
 		spec->top_by = order.items[0];
 	}
 	return NULL;
@@ -202,15 +206,14 @@ static struct error *print(struct session *session, const struct preset *preset,
 	struct rowset *rowset = &findings->rowset;
 	struct document document = { 0 };
 	bool in_time_order = key_list_traits(&rowset->keys) & KEY_TIME;
-	size_t usual_rows = session->print.format == FORMAT_HTML ? PAGE_USUAL_ROWS : USUAL_ROWS;
 	struct table table = {
 		.session = session,
 		.preset = preset,
 		.order = sort_order(&session->options, preset, rowset->basis.abilities),
 		.shown = shown_measures(session, preset, rowset->basis.abilities),
-		.row_count =
-			session_row_count(session, rowset->rows.count,
-					  in_time_order || preset->is_listing ? 0 : usual_rows),
+		.row_count = session_row_count(
+			session, rowset->rows.count,
+			in_time_order || preset->is_listing ? 0 : usual_rows(session)),
 		.layout = { .document = &document, .rowset = rowset },
 	};
 
