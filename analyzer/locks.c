@@ -27,6 +27,7 @@ struct lock *locks_add(struct locks *locks, uint64_t address, uint64_t scope, ui
 		vec_push(&locks->all, lock);
 		lock->id = (uint32_t)locks->all.count;
 		lock->address = address;
+		lock->use = &locks->idle;
 		lock->name = lock->class = name;
 		lock->looked_up = name != 0;
 	}

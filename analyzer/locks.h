@@ -14,6 +14,18 @@ struct entry_list {
 	struct entry *first, *last;
 };
 
+/* The matchers' state of a lock. Few are in use at once, so it is kept apart. */
+struct lock_use {
+	uint32_t waiter_count, entry_count;
+	struct entry_list waiters, readers;
+	struct entry *owner; /* the exclusive holder whose acquisition was confirmed */
+	struct entry *taker; /* the latest exclusive holder that needed no confirmation */
+	uint64_t released_at, released_exclusive_at;
+	struct ledger *ledger;	/* while it is awaited and holders are needed */
+	uint64_t settled_until; /* the ledger has given out the time before this */
+	struct lock_use *next_unused;
+};
+
 struct lock {
 	uint64_t address;
 	uint32_t id;	/* from 1, in order of first appearance */
@@ -26,14 +38,7 @@ struct lock {
 	bool is_custom;	       /* functions of --probe take it */
 	uint8_t futex_history; /* for futex_type.c */
 
-	/* The matchers' state. */
-	uint32_t waiter_count, entry_count;
-	struct entry_list waiters, readers;
-	struct entry *owner; /* the exclusive holder whose acquisition was confirmed */
-	struct entry *taker; /* the latest exclusive holder that needed no confirmation */
-	uint64_t released_at, released_exclusive_at;
-	struct ledger *ledger;	/* while it is awaited and holders are needed */
-	uint64_t settled_until; /* the ledger has given out the time before this */
+	struct lock_use *use; /* never NULL: all locks without entries share an empty one */
 
 	/* A nameless lock is labelled by the class that most of its intervals had. */
 	struct histogram *votes; /* by class */
@@ -57,6 +62,7 @@ struct locks {
 	size_t sifted; /* how many of them were searched for run queues */
 	VEC(struct name_traits) traits;
 	bool has_votes;
+	struct lock_use idle; /* times may be written to it, and mean nothing */
 	struct arena arena;
 };
 

@@ -52,8 +52,10 @@ void lookahead(const struct analysis *analysis, struct lookahead *state, const s
 	const size_t gap = LOOKAHEAD_STAGE, turn = state->turn++;
 	const struct entry *entry = newest_entry(state->tasks[turn % (2 * gap)]);
 
-	if (entry)
+	if (entry) {
 		fetch_stack(entry->interval.who.stack);
+		fetch(entry->interval.lock->use, sizeof(struct lock_use));
+	}
 	fetch(newest_entry(state->tasks[(turn + gap) % (2 * gap)]), sizeof(struct entry));
 	if (3 * gap < count)
 		state->tasks[turn % (2 * gap)] = fetch_objects(analysis, &events[3 * gap]);

@@ -20,11 +20,11 @@ static void drop_candidate(struct analysis *analysis, struct entry *entry)
 /* While nobody waits, releases and acquisitions leave no event. */
 static void drop_candidates_if_idle(struct analysis *analysis, struct lock *lock)
 {
-	if (lock->waiter_count)
+	if (lock->use->waiter_count)
 		return;
-	drop_candidate(analysis, lock->owner);
-	while (lock->readers.first)
-		drop_candidate(analysis, lock->readers.first);
+	drop_candidate(analysis, lock->use->owner);
+	while (lock->use->readers.first)
+		drop_candidate(analysis, lock->use->readers.first);
 }
 
 static void abandon_wait(struct analysis *analysis, struct entry *wait, uint64_t now)
@@ -109,9 +109,9 @@ static void become_candidate(struct analysis *analysis, struct entry *entry,
 	entry->interval.confirmed = true;
 	matching_start(analysis, entry, event);
 	if (entry->interval.shared)
-		entry_join(entry, &lock->readers);
+		entry_join(entry, &lock->use->readers);
 	else
-		lock->owner = entry;
+		lock->use->owner = entry;
 }
 
 static void on_end(struct analysis *analysis, const struct event *event)
@@ -136,8 +136,8 @@ static void on_end(struct analysis *analysis, const struct event *event)
 	matching_end_wait(analysis, entry, event->time, event->cpu,
 			  acquired ? OUTCOME_CLOSED : OUTCOME_FAILED);
 	if (acquired)
-		drop_candidate(analysis, lock->owner);
-	if (acquired && lock->waiter_count && analysis->abilities & CAN_HOLDS)
+		drop_candidate(analysis, lock->use->owner);
+	if (acquired && lock->use->waiter_count && analysis->abilities & CAN_HOLDS)
 		become_candidate(analysis, entry, event);
 	else
 		entries_remove(&matching->entries, entry);
@@ -150,19 +150,19 @@ static void on_release(struct analysis *analysis, const struct event *event)
 	struct party holder = matching_party(analysis, event);
 	struct entry *entry =
 		entries_find(&analysis->matching->entries, party_actor(&holder), event->address);
-	struct window held = { lock->released_at, event->time };
+	struct window held = { lock->use->released_at, event->time };
 
 	if (entry && entry->state == ENTRY_WAITING)
 		entry = NULL;
-	if (lock->ledger) {
+	if (lock->use->ledger) {
 		holder.stack = stacks_of(&analysis->stacks, event);
 		held.from = max_u64(held.from, entry ? entry->interval.start : 0);
 		holders_credit(analysis, lock, &holder, entry && entry->interval.shared, held);
 	}
-	lock->released_at = event->time;
+	lock->use->released_at = event->time;
 	if (entry)
 		matching_end_hold(analysis, entry, event->time, event->cpu);
-	drop_candidate(analysis, lock->owner);
+	drop_candidate(analysis, lock->use->owner);
 }
 
 static void finish(struct analysis *analysis)

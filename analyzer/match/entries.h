@@ -39,7 +39,8 @@ struct entry {
 
 struct entries {
 	struct entry *unused; /* linked through `older` */
-	struct map index;     /* the newest entry of an actor and address */
+	struct lock_use *unused_uses, *idle;
+	struct map index; /* the newest entry of an actor and address */
 	size_t allocated;
 	struct arena arena;
 };
@@ -61,6 +62,23 @@ static inline struct entry *entries_find(const struct entries *entries, const st
 		if (entry->address == address)
 			return entry;
 	return entry ? map_get(&entries->index, (uintptr_t)actor, address) : NULL;
+}
+
+static inline void entries_start_use(struct entries *entries, struct lock *lock)
+{
+	struct lock_use *use = entries->unused_uses;
+
+	/* An unused one has no entries, and its times lie before any that it will have. */
+	entries->idle = lock->use;
+	lock->use = use ? use : ARENA_NEW(&entries->arena, struct lock_use);
+	entries->unused_uses = lock->use->next_unused;
+}
+
+static inline void entries_end_use(struct entries *entries, struct lock *lock)
+{
+	lock->use->next_unused = entries->unused_uses;
+	entries->unused_uses = lock->use;
+	lock->use = entries->idle;
 }
 
 /* A pending entry, whose interval has a lock and nothing else. */
@@ -87,7 +105,9 @@ static inline struct entry *entries_add(struct entries *entries, struct actor *a
 		actor->newest->newer = entry;
 	actor->newest = entry;
 	actor->unindexed++;
-	lock->entry_count++;
+	if (!lock->use->entry_count)
+		entries_start_use(entries, lock);
+	lock->use->entry_count++;
 	return entry;
 }
 
@@ -124,11 +144,12 @@ static inline void entries_remove(struct entries *entries, struct entry *entry)
 	if (entry->older)
 		entry->older->newer = entry->newer;
 	entry_leave(entry);
-	if (lock->owner == entry)
-		lock->owner = NULL;
-	if (lock->taker == entry)
-		lock->taker = NULL;
-	lock->entry_count--;
+	if (lock->use->owner == entry)
+		lock->use->owner = NULL;
+	if (lock->use->taker == entry)
+		lock->use->taker = NULL;
+	if (!--lock->use->entry_count)
+		entries_end_use(entries, lock);
 	entry->older = entries->unused;
 	entries->unused = entry;
 }

@@ -62,9 +62,9 @@ static void wake(struct analysis *analysis, const struct thread *thread, const s
 	if (!lock)
 		return;
 	futex_type_note_wake(lock, event);
-	if (lock->ledger) {
+	if (lock->use->ledger) {
 		struct party holder = matching_party(analysis, event);
-		uint64_t since = max_u64(lock->released_at,
+		uint64_t since = max_u64(lock->use->released_at,
 					 thread->woken_from == lock ? thread->woken_at : 0);
 
 		if (analysis->needs & NEED_HOLDER_STACKS)
@@ -72,7 +72,7 @@ static void wake(struct analysis *analysis, const struct thread *thread, const s
 		holders_credit(analysis, lock, &holder, false,
 			       (struct window){ since, event->time });
 	}
-	lock->released_at = event->time;
+	lock->use->released_at = event->time;
 }
 
 static void drop(struct analysis *analysis, struct entry *wait)

@@ -8,7 +8,7 @@ void holders_free(struct analysis *analysis)
 
 	if (analysis->needs & NEED_HOLDERS)
 		vec_each(lock, &analysis->locks.all)
-			ledger_destroy((*lock)->ledger);
+			ledger_destroy((*lock)->use->ledger);
 	interner_destroy(holders->parties);
 	vec_free(&holders->charges);
 }
@@ -40,8 +40,8 @@ static void credit(struct analysis *analysis, const struct tenure *tenure)
 
 	if (!tenure->ns)
 		return;
-	ledger_credit(lock->ledger, reduced(analysis, tenure->holder), tenure->shared,
-		      (struct window){ tenure->from, tenure->to }, tenure->ns, &lock->waiters);
+	ledger_credit(lock->use->ledger, reduced(analysis, tenure->holder), tenure->shared,
+		      (struct window){ tenure->from, tenure->to }, tenure->ns, &lock->use->waiters);
 	vec_each(sink, &analysis->sinks)
 		if ((*sink)->tenure)
 			(*sink)->tenure(*sink, tenure);
@@ -50,17 +50,18 @@ static void credit(struct analysis *analysis, const struct tenure *tenure)
 /* Takes the part of from..to that lies in the window and has not been given out. */
 static struct tenure claim(const struct analysis *analysis, struct lock *lock, struct window time)
 {
-	uint64_t from = max_u64(max_u64(time.from, lock->settled_until), analysis->window.from);
+	uint64_t from =
+		max_u64(max_u64(time.from, lock->use->settled_until), analysis->window.from);
 	uint64_t to = max_u64(from, min_u64(time.to, analysis->window.to));
 
-	lock->settled_until = max_u64(lock->settled_until, time.to);
+	lock->use->settled_until = max_u64(lock->use->settled_until, time.to);
 	return (struct tenure){ .lock = lock, .from = from, .to = to, .ns = to - from };
 }
 
 void holders_credit(struct analysis *analysis, struct lock *lock, const struct party *holder,
 		    bool shared, struct window time)
 {
-	if (!lock->ledger)
+	if (!lock->use->ledger)
 		return;
 
 	struct tenure tenure = claim(analysis, lock, time);
@@ -83,9 +84,9 @@ static void settle_readers(struct analysis *analysis, struct lock *lock, uint64_
 {
 	uint64_t count = 0, position = 0;
 
-	if (!lock->ledger || !(analysis->abilities & CAN_ALL_HOLDS))
+	if (!lock->use->ledger || !(analysis->abilities & CAN_ALL_HOLDS))
 		return;
-	for (struct entry *reader = lock->readers.first, *next; reader; reader = next) {
+	for (struct entry *reader = lock->use->readers.first, *next; reader; reader = next) {
 		next = reader->next;
 		if (gaps_touch(&analysis->gaps, &reader->interval, now))
 			entry_leave(reader);
@@ -95,11 +96,11 @@ static void settle_readers(struct analysis *analysis, struct lock *lock, uint64_
 	if (!count)
 		return;
 
-	struct tenure tenure =
-		claim(analysis, lock, (struct window){ lock->readers.last->interval.start, now });
+	struct tenure tenure = claim(
+		analysis, lock, (struct window){ lock->use->readers.last->interval.start, now });
 	uint64_t whole = tenure.ns;
 	tenure.shared = true;
-	for (const struct entry *reader = lock->readers.first; reader; reader = reader->next) {
+	for (const struct entry *reader = lock->use->readers.first; reader; reader = reader->next) {
 		tenure.holder = &reader->interval.who;
 		tenure.ns = whole / count + (position++ < whole % count);
 		credit(analysis, &tenure);
@@ -111,27 +112,27 @@ static void begin_shared(struct analysis *analysis, struct entry *entry)
 {
 	struct lock *lock = entry->interval.lock;
 
-	if (lock->owner && !lock->owner->list) {
-		settle_exclusive(analysis, lock->owner, entry->interval.start);
-		entry_join(lock->owner, &lock->readers);
+	if (lock->use->owner && !lock->use->owner->list) {
+		settle_exclusive(analysis, lock->use->owner, entry->interval.start);
+		entry_join(lock->use->owner, &lock->use->readers);
 	}
-	entry_join(entry, &lock->readers);
+	entry_join(entry, &lock->use->readers);
 }
 
 static void begin_exclusive(struct entry *entry)
 {
 	struct lock *lock = entry->interval.lock;
 
-	while (lock->readers.first) {
-		lock->readers.first->stale = true;
-		entry_leave(lock->readers.first);
+	while (lock->use->readers.first) {
+		lock->use->readers.first->stale = true;
+		entry_leave(lock->use->readers.first);
 	}
-	if (lock->taker)
-		lock->taker->stale = true;
-	if (lock->owner)
-		lock->owner->stale = true;
-	lock->taker = NULL;
-	*(entry->interval.trylock ? &lock->taker : &lock->owner) = entry;
+	if (lock->use->taker)
+		lock->use->taker->stale = true;
+	if (lock->use->owner)
+		lock->use->owner->stale = true;
+	lock->use->taker = NULL;
+	*(entry->interval.trylock ? &lock->use->taker : &lock->use->owner) = entry;
 }
 
 void holders_begin(struct analysis *analysis, struct entry *entry)
@@ -154,25 +155,25 @@ void holders_settle_release(struct analysis *analysis, struct entry *entry, uint
 	/* An unconfirmed hold counts only while nobody is known to have the lock. */
 	else if (!entry->interval.shared &&
 		 (entry->state == ENTRY_HOLDING ||
-		  (!lock->owner && !lock->taker && !lock->readers.first)))
+		  (!lock->use->owner && !lock->use->taker && !lock->use->readers.first)))
 		settle_exclusive(analysis, entry, now);
 }
 
 void holders_before_wait(struct analysis *analysis, struct lock *lock, uint64_t now)
 {
-	if (lock->ledger) {
+	if (lock->use->ledger) {
 		settle_readers(analysis, lock, now);
 		return;
 	}
-	lock->ledger = ledger_create();
-	lock->settled_until = max_u64(lock->settled_until, now);
+	lock->use->ledger = ledger_create();
+	lock->use->settled_until = max_u64(lock->use->settled_until, now);
 }
 
 void holders_charge(struct analysis *analysis, struct interval *wait, uint64_t now)
 {
 	charge_list *charges = &analysis->matching->holders.charges;
 	struct lock *lock = wait->lock;
-	const struct entry *holder = lock->taker ? lock->taker : lock->owner;
+	const struct entry *holder = lock->use->taker ? lock->use->taker : lock->use->owner;
 	uint64_t left = window_clip(analysis->window, wait->start, now);
 
 	/* Whoever still seems to hold a lock that a writer has just got had released it unseen. */
@@ -182,7 +183,7 @@ void holders_charge(struct analysis *analysis, struct interval *wait, uint64_t n
 		settle_readers(analysis, lock, now);
 	}
 	charges->count = 0;
-	ledger_charges(lock->ledger, wait->start, wait->shared, charges);
+	ledger_charges(lock->use->ledger, wait->start, wait->shared, charges);
 	vec_each(charge, charges)
 		left -= charge->ns;
 	if (left || !charges->count)
@@ -193,6 +194,6 @@ void holders_charge(struct analysis *analysis, struct interval *wait, uint64_t n
 
 void holders_after_last_wait(struct lock *lock)
 {
-	ledger_destroy(lock->ledger);
-	lock->ledger = NULL;
+	ledger_destroy(lock->use->ledger);
+	lock->use->ledger = NULL;
 }

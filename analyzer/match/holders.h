@@ -24,7 +24,7 @@ void holders_settle_release(struct analysis *analysis, struct entry *entry, uint
 /* And this, before matching_end_hold(). */
 static inline void holders_end(struct analysis *analysis, struct entry *entry, uint64_t now)
 {
-	if (UNLIKELY(entry->interval.lock->ledger))
+	if (UNLIKELY(entry->interval.lock->use->ledger))
 		holders_settle_release(analysis, entry, now);
 }
 

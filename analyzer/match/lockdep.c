@@ -96,7 +96,8 @@ static void report_hidden_spin(struct analysis *analysis, const struct entry *en
 	const struct lock *lock = entry->interval.lock;
 	struct interval spin = entry->interval;
 
-	if ((spin.shared ? lock->released_exclusive_at : lock->released_at) <= spin.start ||
+	if ((spin.shared ? lock->use->released_exclusive_at : lock->use->released_at) <=
+		    spin.start ||
 	    entry->early || gaps_touch(&analysis->gaps, &spin, now))
 		return;
 	spin.kind = INTERVAL_SPIN;
@@ -143,8 +144,8 @@ static void on_acquired(struct analysis *analysis, const struct event *event)
 		matching_attempt(analysis, entry);
 
 	/* A per-task recording stops at each context switch, which can hide a release. */
-	if (UNLIKELY(lock->owner) && !entry->interval.shared)
-		matching_abandon(analysis, lock->owner, event->time);
+	if (UNLIKELY(lock->use->owner) && !entry->interval.shared)
+		matching_abandon(analysis, lock->use->owner, event->time);
 	locks_traits(&analysis->locks, lock->name)->confirms = true;
 	entry->interval.confirmed = true;
 	matching_start(analysis, entry, event);
@@ -175,9 +176,9 @@ static void on_release(struct analysis *analysis, const struct event *event)
 	if (entry->state == ENTRY_PENDING) {
 		locks_traits(&analysis->locks, lock->name)->unconfirmed = true;
 	} else {
-		lock->released_at = event->time;
+		lock->use->released_at = event->time;
 		if (!entry->interval.shared)
-			lock->released_exclusive_at = event->time;
+			lock->use->released_exclusive_at = event->time;
 	}
 	holders_end(analysis, entry, event->time);
 	matching_end_hold(analysis, entry, event->time, event->cpu);

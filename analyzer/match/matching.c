@@ -145,10 +145,10 @@ void matching_begin_wait(struct analysis *analysis, struct entry *entry, bool sp
 	entry->spinning = spinning;
 	entry->phase_start = wait->start;
 	entry_leave(entry);
-	entry_join(entry, &lock->waiters);
+	entry_join(entry, &lock->use->waiters);
 	wait->kind = INTERVAL_WAIT;
 	wait->nested = actor->waits++ > 0;
-	wait->waiters = ++lock->waiter_count;
+	wait->waiters = ++lock->use->waiter_count;
 	wait->spin_ns = 0;
 	if (analysis->needs & NEED_SCHEDULER)
 		wait->delay_ns = delay_so_far(entry);
@@ -169,7 +169,7 @@ void matching_cancel_wait(struct entry *entry)
 	entry_leave(entry);
 	entry->state = ENTRY_PENDING;
 	party_actor(&wait->who)->waits--;
-	if (!--wait->lock->waiter_count && wait->lock->ledger)
+	if (!--wait->lock->use->waiter_count && wait->lock->use->ledger)
 		holders_after_last_wait(wait->lock);
 	wait->nested = false;
 	wait->spin_ns = 0;
@@ -210,7 +210,7 @@ static inline void end_hold(struct analysis *analysis, struct entry *entry, uint
 
 	hold->kind = INTERVAL_HOLD;
 	hold->outcome = (uint8_t)outcome;
-	hold->overlapped = hold->lock->entry_count > hold->lock->waiter_count + 1;
+	hold->overlapped = hold->lock->use->entry_count > hold->lock->use->waiter_count + 1;
 	emit(analysis, entry, now, cpu);
 	if (UNLIKELY(entry->watched))
 		tell_watchers(analysis, entry, is_certain_hold(analysis, entry));

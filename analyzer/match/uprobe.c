@@ -14,7 +14,7 @@ enum {
 
 static struct entry *exclusive_holder(const struct lock *lock)
 {
-	return lock->taker ? lock->taker : lock->owner;
+	return lock->use->taker ? lock->use->taker : lock->use->owner;
 }
 
 static bool is_rival(struct analysis *analysis, const struct entry *hold, const struct entry *entry)
@@ -26,7 +26,7 @@ static bool is_rival(struct analysis *analysis, const struct entry *hold, const 
 static bool is_held_against(struct analysis *analysis, const struct entry *entry)
 {
 	const struct lock *lock = entry->interval.lock;
-	const struct entry *reader = entry->interval.shared ? NULL : lock->readers.last;
+	const struct entry *reader = entry->interval.shared ? NULL : lock->use->readers.last;
 
 	for (unsigned depth = 0; reader && depth < DEEPEST_WALK; reader = reader->previous, depth++)
 		if (is_rival(analysis, reader, entry))
@@ -37,7 +37,7 @@ static bool is_held_against(struct analysis *analysis, const struct entry *entry
 /* The wait may have started a while ago, and waiters are listed in the order of their starts. */
 static void begin_wait(struct analysis *analysis, struct entry *entry)
 {
-	struct entry_list *waiters = &entry->interval.lock->waiters;
+	struct entry_list *waiters = &entry->interval.lock->use->waiters;
 
 	matching_begin_wait(analysis, entry, true);
 

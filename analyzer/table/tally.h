@@ -9,20 +9,20 @@ struct series {
 	struct histogram *histogram; /* only if the query needs it */
 };
 
-/* Summed over a row. */
+/* Summed over a row. Those of holds come first and those of waits last, each beside its series. */
 enum counter {
 	COUNT_ACQUIRED,
 	COUNT_CONFIRMED,   /* blocking acquisitions that had a lock_acquired */
 	COUNT_UNCONFIRMED, /* and those that had none, so that their holds may include waiting */
+	COUNT_OFF_CPU_NS,
+	COUNT_BUSIEST_NS, /* for which the row's busiest instance was held, in each recording */
+	COUNT_SAMPLES,
+	COUNT_PERIOD,
 	COUNT_FAILED,
 	COUNT_SPIN_NS,
 	COUNT_SLEEP_NS,
 	COUNT_UNSPLIT_NS, /* waiting for locks of unknown type, which may be either */
 	COUNT_RUNNABLE_NS,
-	COUNT_OFF_CPU_NS,
-	COUNT_BUSIEST_NS, /* for which the row's busiest instance was held, in each recording */
-	COUNT_SAMPLES,
-	COUNT_PERIOD,
 	COUNTERS,
 };
 
@@ -30,8 +30,8 @@ struct tally {
 	struct series holds;
 	uint64_t counters[COUNTERS];
 	struct series waits;
-	struct series open_waits;
 	uint64_t waiters_max;
+	struct series open_waits;
 };
 
 /* `length` is the whole of an interval, and `inside` its part in the window. */

@@ -226,8 +226,8 @@ static void follow_queue(struct chains *chains, uint64_t horizon)
 static uint64_t start_of_oldest_open_wait(const struct analysis *analysis, uint64_t now)
 {
 	vec_each(lock, &analysis->locks.all)
-		if ((*lock)->waiters.first)
-			now = min_u64(now, (*lock)->waiters.first->interval.start);
+		if ((*lock)->use->waiters.first)
+			now = min_u64(now, (*lock)->use->waiters.first->interval.start);
 	return now;
 }
 

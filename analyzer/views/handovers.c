@@ -60,7 +60,7 @@ static void on_tenure(struct sink *sink, const struct tenure *tenure)
 /* The start of the oldest wait that goes on after this one, or the end of time. */
 static uint64_t awaited_since(const struct interval *ending)
 {
-	const struct entry *oldest = ending->lock->waiters.first;
+	const struct entry *oldest = ending->lock->use->waiters.first;
 
 	if (oldest && oldest->interval.start == ending->start &&
 	    party_actor(&oldest->interval.who) == party_actor(&ending->who))

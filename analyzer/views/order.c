@@ -189,7 +189,7 @@ static void on_last_event(struct sink *sink)
 	uint64_t now = analysis->facts->last_time;
 
 	vec_each(lock, &analysis->locks.all)
-		for (const struct entry *waiter = (*lock)->waiters.first; waiter;
+		for (const struct entry *waiter = (*lock)->use->waiters.first; waiter;
 		     waiter = waiter->next)
 			if (matching_is_awaited(analysis, waiter, now))
 				add_edges(order, &order->awaited, waiter, now);
