@@ -53,13 +53,13 @@ void suggest_next_steps(const struct session *session, const struct rowset *rows
 	add_shell_word(&selection, options->operands.items[0]);
 	text_add_bytes(&selection, options->input_flags.items, options->input_flags.count);
 
+	bool blamed = session->command == &blame_command;
 	bool waited = rowset->rows.items[0]->tally.waits.count ||
 		      rowset->rows.items[0]->tally.open_waits.count;
 	if (add_selection(rowset, &selection)) {
-		if (can & CAN_HOLDERS && waited)
-			add_command(document, "blame", &selection,
-				    session->command == &blame_command ? " --chains" : "");
-		if (can & CAN_STACKS && session->command != &blame_command)
+		if (can & CAN_HOLDERS && waited && (!blamed || can & CAN_TIME))
+			add_command(document, "blame", &selection, blamed ? " --chains" : "");
+		if (can & CAN_STACKS && !blamed)
 			add_command(document, "report", &selection,
 				    rowset_field(rowset, "caller") < 0 ? " --by caller"
 								       : " --by stack");

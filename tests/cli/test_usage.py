@@ -57,6 +57,13 @@ class CommandLine(Story):
                 self.assertIn("--comm '*r*'", line)
                 self.assertTrue(self.json(*shlex.split(line))["rows"])
 
+    def test_what_people_read_does_not_depend_on_jobs(self):
+        for form in ("text", "markdown", "html"):
+            one, many = (self.lockscope(TESTDATA / "known.data", "--format", form, "--jobs", jobs).stdout
+                         for jobs in (1, 3))
+            self.assertIn("lockscope blame", one)
+            self.assertTrue(one == many, f"{form} depends on --jobs")
+
 
 class Help(Story):
     def commands(self):
