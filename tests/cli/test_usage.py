@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 from tests import builder as b
-from tests.cli.stories import A, Story
+from tests.cli.stories import A, Story, take
 from tests.cli.support import PROGRAM, ROOT, TESTDATA
 
 
@@ -63,6 +63,15 @@ class CommandLine(Story):
                          for jobs in (1, 3))
             self.assertIn("lockscope blame", one)
             self.assertTrue(one == many, f"{form} depends on --jobs")
+
+    def test_advice_keeps_to_the_source_of_the_recording(self):
+        for events, wanted, unwanted in ((take(100, 200, 300), "lock:lock_acquire", "contention"),
+                                         (b.wait(100, 200, A), "lock:contention_begin", "lock_acquire")):
+            self.write("trace.dat", b.trace_dat(events))
+            for key in ("stack", "process", "cgroup"):
+                advice = self.error("--by", key)
+                self.assertIn(wanted, advice)
+                self.assertNotIn(unwanted, advice)
 
 
 class Help(Story):
