@@ -61,6 +61,16 @@ static struct error *choose_inputs(struct session *session)
 	return check_symbol_files(&options->vmlinux, "--vmlinux", options->operands.count);
 }
 
+static void add_neighbours(const char *recording, struct arena *arena, pattern_list *inputs)
+{
+	struct notes paths = { 0 };
+
+	symbols_neighbours(recording, &paths);
+	vec_each(path, &paths.lines)
+		vec_push(inputs, arena_strdup(arena, *path));
+	notes_free(&paths);
+}
+
 /* No file that the command reads may be its --output. */
 static struct error *open_output(struct session *session)
 {
@@ -69,6 +79,9 @@ static struct error *open_output(struct session *session)
 	const char *const singles[] = { options->gate.budget, options->recording.formats_from };
 	pattern_list inputs = { 0 };
 
+	vec_each(path, &options->operands)
+		if (options->output && strcmp(*path, "-") != 0)
+			add_neighbours(*path, &session->options.arena, &inputs);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		vec_each(path, lists[i])
 			vec_push(&inputs, *path);

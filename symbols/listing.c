@@ -169,21 +169,35 @@ static void try_embedded(struct finder *finder)
 	free(text);
 }
 
-/* For run.data.zst: run.data.zst.kallsyms, then run.data.kallsyms, run.kallsyms and kallsyms. */
+void symbols_neighbours(const char *recording, struct notes *paths)
+{
+	const char *end = recording + strlen(recording);
+
+	while (end > recording + 1 && end[-1] == '/')
+		end--;
+
+	const char *name = end;
+	while (name > recording && name[-1] != '/')
+		name--;
+	notes_add(paths, "%.*s.kallsyms", (int)(end - recording), recording);
+	for (; end > name; end--)
+		if (*end == '.')
+			notes_add(paths, "%.*s.kallsyms", (int)(end - recording), recording);
+	notes_add(paths, "%.*skallsyms", (int)(name - recording), recording);
+}
+
 static void try_neighbours(struct finder *finder, const char *recording)
 {
-	struct search *search = finder->search;
-	const char *name = name_of_file(recording);
-	path_list paths = { 0 };
+	struct notes names = { 0 };
 
-	search_add(search, &paths, "%s.kallsyms", recording);
-	try_files(finder, &paths, NAMED);
-	for (const char *end = name + strlen(name); end > name; end--)
-		if (*end == '.')
-			search_add(search, &paths, "%.*s.kallsyms", (int)(end - recording),
-				   recording);
-	search_add(search, &paths, "%.*skallsyms", (int)(name - recording), recording);
-	try_files(finder, &paths, STRANGER);
+	symbols_neighbours(recording, &names);
+	for (size_t i = 0; i < names.lines.count; i++) {
+		path_list paths = { 0 };
+
+		search_add(finder->search, &paths, "%s", names.lines.items[i]);
+		try_files(finder, &paths, i ? STRANGER : NAMED);
+	}
+	notes_free(&names);
 }
 
 static void try_by_build_id(struct finder *finder)

@@ -26,6 +26,11 @@ struct symbol_options {
 MUST_CHECK struct error *symbols_open(const struct machine *machine, const char *recording_path,
 				      const struct symbol_options *options, struct symbols **out);
 void symbols_close(struct symbols *symbols);
+/*
+ * Adds where a kallsyms is looked for beside a recording. For run.data.zst that is
+ * run.data.zst.kallsyms, then run.data.kallsyms, run.kallsyms and kallsyms.
+ */
+void symbols_neighbours(const char *recording, struct notes *paths);
 
 enum frame_role {
 	FRAME_CALLER,  /* ordinary code, or code without a name: it can be a lock's caller */

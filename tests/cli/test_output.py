@@ -89,6 +89,14 @@ class OutputFile(OutputCase):
         self.assertIn("overwrite the input",
                       self.error(KNOWN, "--kallsyms", "symbols", "--output", "symbols"))
 
+    def test_so_are_the_symbols_beside_a_recording_and_a_budget(self):
+        self.write("host/run.data", KNOWN.read_bytes())
+        for name in ("host/run.data.kallsyms", "host/run.kallsyms", "host/kallsyms", "budget"):
+            self.write(name, "# kept\n")
+            self.assertIn("overwrite the input",
+                          self.error("check", "host/run.data", "--budget", "budget", "--output", name))
+            self.assertEqual((self.folder / name).read_text(), "# kept\n")
+
     def test_nothing_is_written_into_an_input_directory(self):
         self.write("run/data", KNOWN.read_bytes())
         for name in ("run/data", "run/data.0"):
