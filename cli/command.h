@@ -10,6 +10,8 @@ struct command {
 	const char *help;     /* a paragraph */
 	const char *examples; /* one a line */
 	uint32_t flag_groups; /* what it accepts */
+	/* Flags of those groups that it has no use for; ends with NULL. May be NULL. */
+	const char *const *unlisted;
 	enum {
 		NO_INPUTS,
 		ONE_INPUT,

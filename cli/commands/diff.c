@@ -204,6 +204,7 @@ const struct command diff_command = {
 		    "lockscope diff old.data new.data --per 81000,96500 --format markdown",
 	.flag_groups = FLAGS_ANALYSIS | FLAGS_KEYS | FLAGS_FIELDS | FLAGS_ENTRIES | FLAGS_DIFF |
 		       FLAGS_GATE,
+	.unlisted = (const char *const[]){ "threads", "lock-addr", NULL },
 	.inputs = MANY_INPUTS,
 	.own_formats = (const char *const[]){ "junit", NULL },
 	.run = run,

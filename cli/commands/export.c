@@ -128,6 +128,7 @@ const struct command export_command = {
 		    "lockscope export --format folded --of holder | flamegraph.pl >holders.svg\n"
 		    "lockscope export --format chrome --time 1s..1.2s --output trace.json",
 	.flag_groups = FLAGS_ANALYSIS | FLAGS_OF,
+	.unlisted = (const char *const[]){ "field-separator", "quiet", "color", NULL },
 	.inputs = ONE_INPUT,
 	.own_formats = formats,
 	.has_no_table = true,

@@ -42,6 +42,8 @@ static void print_flags(FILE *stream, uint32_t groups, const struct command *com
 	for (const struct flag *flag = flags; flag->name; flag++) {
 		if (!flag->help || !(flag->groups & groups))
 			continue;
+		if (command && command->unlisted && text_matches_any(command->unlisted, flag->name))
+			continue;
 		if (command && strcmp(flag->name, "format") == 0)
 			print_format_flag(stream, flag, command);
 		else

@@ -94,6 +94,7 @@ const struct command samples_command = {
 		    "lockscope samples --while 'softirq && !in(net_rx_action)' --by stack\n"
 		    "lockscope samples --event page-faults --by class",
 	.flag_groups = FLAGS_ANALYSIS | FLAGS_KEYS | FLAGS_SORT | FLAGS_ENTRIES | FLAGS_SAMPLES,
+	.unlisted = (const char *const[]){ "lock-owner", NULL },
 	.inputs = ONE_INPUT,
 	.run = run,
 };

@@ -82,6 +82,7 @@ const struct command save_command = {
 	.examples = "lockscope save perf.data --output baseline.locks\n"
 		    "lockscope save hosts/*.locks --output fleet.locks",
 	.flag_groups = FLAGS_ANALYSIS,
+	.unlisted = (const char *const[]){ "field-separator", "quiet", "color", NULL },
 	.inputs = MANY_INPUTS,
 	.own_formats = (const char *const[]){ "summary", NULL },
 	.has_no_table = true,

@@ -89,6 +89,14 @@ class Help(Story):
             self.assertLessEqual(max(map(len, text.splitlines())), 88, command)
             self.assertRegex(text, r"\nExamples:\n(  .*lockscope .*\n)+\Z")
 
+    def test_help_omits_the_flags_that_a_command_has_no_use_for(self):
+        for command, flags in (("diff", "--threads --lock-addr"), ("samples", "--lock-owner"),
+                               ("save", "--field-separator --quiet --color"),
+                               ("export", "--field-separator --quiet --color")):
+            for flag in flags.split():
+                self.assertIn(flag, self.lockscope("help", "report").stdout)
+                self.assertNotIn(flag, self.lockscope("help", command).stdout)
+
     def test_the_man_page_has_every_command_flag_key_and_measure(self):
         page = (ROOT / "docs/lockscope.1").read_text().replace("\\-", "-")
         listed = "".join(self.lockscope("help", topic).stdout for topic in ("keys", "measures"))
