@@ -96,14 +96,17 @@ static void add_notes(struct printer *printer, const struct notes *notes, const 
 }
 
 /* An indented block, which no content can end early. */
-static void add_commands(text_buffer *out, const struct notes *commands)
+static void add_commands(text_buffer *out, const struct document *document)
 {
+	const struct notes *commands = &document->commands;
 	size_t list_start = out->count;
 
 	for (size_t i = 0; i < commands->lines.count; i++) {
 		size_t start = out->count;
 
-		text_add(out, i ? "    " : "\nTry next:\n\n    ");
+		if (!i)
+			text_printf(out, "\n%s:\n\n", commands_title(document));
+		text_add(out, "    ");
 		add_visible(out, commands->lines.items[i], "");
 		text_add(out, "\n");
 		if (cut_notes(out, list_start, start, commands->lines.count - i))
@@ -183,7 +186,7 @@ static void markdown_end(struct printer *printer)
 		if (!printer->rows && document->if_empty)
 			add_prose(printer, "\n", document->if_empty, "\n");
 		add_notes(printer, &document->footnotes, "\n", "\n");
-		add_commands(&printer->out, &document->commands);
+		add_commands(&printer->out, document);
 	}
 	vec_free(&state->plain);
 }

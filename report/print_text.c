@@ -48,14 +48,17 @@ static void write_dropped(struct pen *pen, const struct grid *grid)
 	vec_free(&note);
 }
 
-static void write_commands(struct pen *pen, const struct notes *commands)
+static void write_commands(struct pen *pen, const struct document *document)
 {
-	if (commands->lines.count)
-		pen_write_line(pen, STYLE_PLAIN, "Try next:");
-	vec_each(line, &commands->lines) {
+	char *title = mem_printf("%s:", commands_title(document));
+
+	if (document->commands.lines.count)
+		pen_write_line(pen, STYLE_PLAIN, title);
+	vec_each(line, &document->commands.lines) {
 		pen_move_to(pen, HANGING_INDENT, 0);
 		pen_write_line(pen, STYLE_ACCENT, *line);
 	}
+	free(title);
 }
 
 static void text_begin(struct printer *printer)
@@ -96,7 +99,7 @@ static void text_end(struct printer *printer)
 		pen_end_paragraph(&state->pen);
 		write_dropped(&state->pen, &state->grid);
 		write_paragraph(&state->pen, &document->footnotes, STYLE_PLAIN, STYLE_PLAIN);
-		write_commands(&state->pen, &document->commands);
+		write_commands(&state->pen, document);
 	}
 	grid_free(&state->grid);
 }

@@ -63,9 +63,10 @@ struct document {
 	struct notes heading; /* its first line is the title */
 	struct notes alerts;  /* what must not be overlooked */
 	struct notes totals;
-	struct notes footnotes; /* what was lost or left out */
-	struct notes commands;	/* to try next; never wrapped, so they can be pasted */
-	const char *if_empty;	/* instead of a table without rows */
+	struct notes footnotes;	    /* what was lost or left out */
+	struct notes commands;	    /* to try next; never wrapped, so they can be pasted */
+	const char *commands_title; /* NULL: "Try next" */
+	const char *if_empty;	    /* instead of a table without rows */
 
 	/* For the page: what it draws besides the table, and a list of what each row opens to. */
 	struct value charts, row_charts;

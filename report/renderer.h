@@ -1,5 +1,4 @@
-/* What a format must provide. A new one is a file that defines a renderer, and a row in printer.c.
- */
+/* What a format must provide. A new one is a file with a renderer, and a row in printer.c. */
 #pragma once
 
 #include "report/printer.h"
@@ -33,4 +32,9 @@ extern const struct renderer text_renderer, json_renderer, csv_renderer, markdow
 static inline const struct column *printer_column(const struct printer *printer, size_t index)
 {
 	return &printer->document->columns.items[index];
+}
+
+static inline const char *commands_title(const struct document *document)
+{
+	return document->commands_title ? document->commands_title : "Try next";
 }

@@ -43,18 +43,45 @@ static void describe_file(struct view *view)
 		  format_count(facts->lost_events).text, facts->truncated ? "cut short" : "whole");
 }
 
-/* A remedy ends in what to type, after a colon, and that goes where it is not wrapped. */
+/* A remedy may end in what to type, after a colon. That gets a line of its own. */
 static void describe_lack(struct document *document, const char *what, const char *remedies)
 {
 	const char *remedy = arena_copy(&document->arena, remedies, strcspn(remedies, "\n"));
 	const char *typed = strstr(remedy, ": ");
 
 	if (!typed) {
-		notes_add(&document->commands, "# It lacks %s. %s", what, remedy);
+		notes_add(&document->commands, "It lacks %s. %s", what, remedy);
 		return;
 	}
-	notes_add(&document->commands, "# It lacks %s. %.*s:", what, (int)(typed - remedy), remedy);
-	vec_push(&document->commands.lines, mem_strdup(typed + 2));
+	notes_add(&document->commands, "It lacks %s. %.*s:", what, (int)(typed - remedy), remedy);
+	vec_push(&document->commands.lines, mem_printf("  %s", typed + 2));
+}
+
+static bool is_lacking(const struct ability_info *info, uint32_t abilities)
+{
+	return !(abilities & info->ability) &&
+	       (abilities & CAN_LOCKS ? info->key != NULL : info->ability == CAN_LOCKS);
+}
+
+/* Neighbours with the same remedy share an entry. */
+static void describe_lacks(struct document *document, uint32_t abilities)
+{
+	const char *what = NULL;
+
+	document->commands_title = "To record more";
+	for (const struct ability_info *info = ability_infos; info->what; info++) {
+		if (!is_lacking(info, abilities))
+			continue;
+
+		const char *remedy = ability_remedy(info, abilities);
+		what = what ? arena_printf(&document->arena, "%s and %s", what, info->what)
+			    : info->what;
+		if (is_lacking(info + 1, abilities) &&
+		    text_equal(remedy, ability_remedy(info + 1, abilities)))
+			continue;
+		describe_lack(document, what, remedy);
+		what = NULL;
+	}
 }
 
 static void describe_abilities(struct view *view)
@@ -66,19 +93,16 @@ static void describe_abilities(struct view *view)
 
 	for (const struct ability_info *info = ability_infos; info->what; info++) {
 		bool has = abilities & info->ability;
-		const char *remedy = ability_remedy(info, abilities);
 
 		if (info->key)
 			value_set(&document->arena, &can, info->key, value_bool(has));
 		if (info->key && has)
 			text_printf(&known, "%s%s", known.count ? ", " : "", info->what);
-		else if (!has &&
-			 (abilities & CAN_LOCKS ? info->key != NULL : info->ability == CAN_LOCKS))
-			describe_lack(document, info->what, remedy);
 	}
 	value_set(&document->arena, &document->head, "can_tell", can);
 	if (abilities & CAN_LOCKS)
 		notes_add(&document->totals, "It has: %s", text_of(&known));
+	describe_lacks(document, abilities);
 	vec_free(&known);
 }
 

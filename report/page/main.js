@@ -74,6 +74,7 @@ function main() {
 	const table = element && new Table(element, data.charts ? ROWS_AT_FIRST : ROWS_AT_A_TIME);
 	const search = table && searchField("Search the table", (query) => table.search(query));
 	const commands = document.getElementById("commands");
+	const advice = data.command === "info" ? "To record more" : "Try next";
 
 	if (data.quality) document.querySelector("header")?.after(qualityCard(data.quality));
 	entitle(section, data.charts ? "Locks" : (TABLE_TITLES[data.command ?? ""] ?? "Rows"), search);
@@ -83,7 +84,7 @@ function main() {
 	if (data.ruling) document.querySelector("header")?.after(gateBanner(data.ruling));
 	addNavigation();
 	addThemeSwitch();
-	commands?.before(make("h2", { class: "next" }, "Try next"));
+	commands?.before(make("h2", { class: "next" }, advice));
 	document.body.append(make("footer", {}, `Made by lockscope ${data.version}`), tooltip);
 	addEventListener("keydown", (event) => event.key === "Escape" && hideTip());
 }

@@ -73,6 +73,13 @@ class CommandLine(Story):
                 self.assertIn(wanted, advice)
                 self.assertNotIn(unwanted, advice)
 
+    def test_info_ends_with_what_to_record(self):
+        self.record(b.wait(100, 200, A))
+        text = self.lockscope("info").stdout
+        self.assertNotIn("Try next", text)
+        self.assertRegex(text, r"(?s)\nTo record more:\n.*  It lacks context switches and wake-ups\. [^\n]*:\n"
+                               r"    -e sched:sched_switch -e sched:sched_waking\n\Z")
+
 
 class Help(Story):
     def commands(self):
