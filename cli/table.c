@@ -64,10 +64,14 @@ static struct error *check_sort_key(const struct measure *measure, const struct 
 	return error;
 }
 
-static struct error *plan(const struct session *session, const void *preset,
+static struct error *plan(const struct session *session, const void *context,
 			  const struct input_traits *input, struct table_spec *spec)
 {
-	spec->keys = plan_keys(session, input, ((const struct preset *)preset)->keys);
+	const struct preset *preset = context;
+
+	TRY(abilities_require(input->abilities, preset->abilities, input->path,
+			      session->command->name));
+	spec->keys = plan_keys(session, input, preset->keys);
 
 	uint32_t can = table_abilities(&spec->keys, input->abilities);
 	struct measure_list shown = shown_measures(session, preset, can);

@@ -13,6 +13,7 @@ struct usual_column {
 struct preset {
 	const char *keys;		    /* NULL: those that suit the source */
 	const struct usual_column *columns; /* ends with a NULL measure */
+	uint32_t abilities;		    /* that the command needs, whatever its keys */
 	bool names_last;
 	bool is_listing; /* all rows, by name, and only these columns */
 };

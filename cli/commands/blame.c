@@ -85,7 +85,7 @@ static struct error *run(struct session *session)
 		{ "open_max", NULL, 2 },
 		{ 0 },
 	};
-	static const struct preset preset = { "class,holder", columns, .names_last = false };
+	static const struct preset preset = { "class,holder", columns, .abilities = CAN_HOLDERS };
 	struct options *options = &session->options;
 
 	if (options->chains) {

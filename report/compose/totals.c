@@ -54,7 +54,7 @@ void compose_caveats(struct document *document, const struct rowset *rowset,
 						"with no known holder, such as the hand-over.");
 	else if (waits > rowset->total.waits.count)
 		notes_add(&document->footnotes,
-			  "The rows have %s nested wait%s that the total has not.",
+			  "The rows include %s nested wait%s, which the total leaves out.",
 			  format_count(waits - rowset->total.waits.count).text,
 			  plural(waits - rowset->total.waits.count));
 	if (shows(shown, CAN_HOLDS) && can & CAN_HOLDS && !(can & CAN_ALL_HOLDS))

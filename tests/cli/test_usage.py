@@ -80,6 +80,10 @@ class CommandLine(Story):
         self.assertRegex(text, r"(?s)\nTo record more:\n.*  It lacks context switches and wake-ups\. [^\n]*:\n"
                                r"    -e sched:sched_switch -e sched:sched_waking\n\Z")
 
+    def test_blame_is_refused_in_its_own_name(self):
+        self.record(b.wait(100, 200, A))
+        self.assertIn("blame needs the holders", self.error("blame"))
+
 
 class Help(Story):
     def commands(self):
