@@ -57,11 +57,6 @@ bool symbols_have_lines(struct symbols *symbols, bool user)
 	       kernel_has_dwarf(&symbols->kernel);
 }
 
-bool symbols_have_kernel(struct symbols *symbols)
-{
-	return kernel_has_symbols(&symbols->kernel);
-}
-
 bool symbols_kernel_defines(struct symbols *symbols, const char *function)
 {
 	return kernel_defines(&symbols->kernel, function);

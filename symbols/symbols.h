@@ -107,8 +107,7 @@ void symbols_note_runqueue(struct symbols *symbols, uint64_t address);
  */
 const char *symbols_member(struct symbols *symbols, uint32_t space, uint64_t address);
 
-/* Whether the kernel has any symbols at all, and whether it has this function. */
-bool symbols_have_kernel(struct symbols *symbols);
+/* Whether the kernel has this function. False without its symbols. */
 bool symbols_kernel_defines(struct symbols *symbols, const char *function);
 
 struct symbol_object {

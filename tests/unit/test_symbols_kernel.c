@@ -215,7 +215,7 @@ TEST(only_a_question_brings_a_warning)
 	struct machine machine = { 0 };
 	struct symbols *symbols = open_with(&machine, NULL);
 
-	assert_false(symbols_have_kernel(symbols));
+	assert_false(symbols_kernel_defines(symbols, "_text"));
 	assert_int_equal(symbols_warnings(symbols)->lines.count, 0);
 	assert_frame(symbols, TEXT, "0xffffffff81000000", FRAME_CALLER);
 	assert_data(symbols, HEAP, "-", 0, ORIGIN_UNKNOWN);
