@@ -76,6 +76,8 @@ $(BUILD)/%.o: %.c $(BUILD)/compile-flags
 	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/report/page/assets.o: $(wildcard report/page/*.html report/page/*.css report/page/*.js)
+# The link-time optimiser cannot see the symbols that its assembly defines.
+$(BUILD)/report/page/assets.o: private ALL_CFLAGS += -fno-lto
 
 $(BUILD)/compile-flags: FORCE | $(AFTER_DEPS)
 	@$(PKG_CONFIG) --exists --print-errors $(PACKAGES) || \
