@@ -5,7 +5,7 @@
 
 enum {
 	INPUT_STEP = 128 << 10,
-	OUTPUT_STEP = 4 << 20
+	OUTPUT_STEP = 1 << 20
 };
 
 /* Writing the spool costs as much as unpacking, so one buffer is filled while the other drains. */
