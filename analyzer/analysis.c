@@ -8,11 +8,7 @@
 #include "analyzer/probe_check.h"
 
 /* Far above any real host's, and low enough to refuse before memory runs out. */
-enum {
-	MOST_LOCKS = 1 << 24,
-	MOST_OPEN_INTERVALS = 1 << 21,
-	MOST_TASKS = 1 << 23
-};
+enum { MOST_LOCKS = 1 << 24, MOST_OPEN_INTERVALS = 1 << 21, MOST_TASKS = 1 << 23 };
 
 static struct error *begin_pass(struct analysis *analysis)
 {

@@ -52,9 +52,7 @@ struct sink {
 	void (*destroy)(struct sink *sink);
 };
 
-enum {
-	EVENT_KINDS = EVENT_FORK + 1
-};
+enum { EVENT_KINDS = EVENT_FORK + 1 };
 
 struct analysis {
 	struct recording *recording;

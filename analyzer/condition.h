@@ -24,9 +24,7 @@ struct term {
 };
 
 /* So that one word can hold a bit for each. */
-enum {
-	MOST_TERMS = 64
-};
+enum { MOST_TERMS = 64 };
 
 struct condition {
 	VEC(struct term) terms; /* operands come before their operator, and the whole is last */

@@ -104,9 +104,7 @@ void locks_count_use(struct locks *locks, const struct interval *interval);
 /* The lock's own name, as exact as is known ("ctx.lock", "table+0x40"), or NULL. */
 const char *locks_own_name(struct locks *locks, const struct lock *lock, struct arena *arena);
 
-enum {
-	LOCK_FIELDS = 5
-};
+enum { LOCK_FIELDS = 5 };
 
 /* Fills in lock, lock_id, address, class and origin. `class` 0 stands for the usual one. */
 void locks_describe(struct locks *locks, struct lock *lock, uint32_t class, struct arena *arena,

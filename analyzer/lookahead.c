@@ -2,9 +2,7 @@
 
 #include "analyzer/match/entries.h"
 
-enum {
-	CACHE_LINE = 64
-};
+enum { CACHE_LINE = 64 };
 
 static void fetch(const void *object, size_t size)
 {

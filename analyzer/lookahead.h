@@ -6,9 +6,7 @@
 
 #include "analyzer/analysis.h"
 
-enum {
-	LOOKAHEAD_STAGE = 4
-}; /* events from asking for some memory to reading it */
+enum { LOOKAHEAD_STAGE = 4 }; /* events from asking for some memory to reading it */
 
 /* A zeroed one is ready. */
 struct lookahead {

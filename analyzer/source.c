@@ -72,9 +72,7 @@ const struct source *source_choose(const struct recording_facts *facts, const st
 
 static void list_events(const struct recording_facts *facts, text_buffer *list)
 {
-	enum {
-		MOST_LISTED = 8
-	};
+	enum { MOST_LISTED = 8 };
 	size_t count = 0;
 
 	vec_each(type, &facts->types)

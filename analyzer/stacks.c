@@ -1,8 +1,6 @@
 #include "analyzer/stacks.h"
 
-enum {
-	MOST_UNWOUND_FRAMES = 127
-};
+enum { MOST_UNWOUND_FRAMES = 127 };
 
 struct words {
 	const uint64_t *items;

@@ -14,11 +14,7 @@ struct stack_options {
 };
 
 /* A cached answer. */
-enum verdict {
-	VERDICT_PENDING,
-	VERDICT_NO,
-	VERDICT_YES
-};
+enum verdict { VERDICT_PENDING, VERDICT_NO, VERDICT_YES };
 
 struct stack {
 	const struct frame **frames; /* leaf first */

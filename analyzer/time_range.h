@@ -5,12 +5,7 @@
 #include "formats/recording.h"
 
 struct moment {
-	enum {
-		MOMENT_NONE,
-		MOMENT_ELAPSED,
-		MOMENT_TRACE_CLOCK,
-		MOMENT_WALL_CLOCK
-	} kind;
+	enum { MOMENT_NONE, MOMENT_ELAPSED, MOMENT_TRACE_CLOCK, MOMENT_WALL_CLOCK } kind;
 	uint64_t ns;
 };
 

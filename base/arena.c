@@ -4,10 +4,7 @@
 
 #include "base/memory.h"
 
-enum {
-	FIRST_BLOCK = 1024,
-	LARGEST_BLOCK = 16 << 20
-};
+enum { FIRST_BLOCK = 1024, LARGEST_BLOCK = 16 << 20 };
 
 struct arena_block {
 	struct arena_block *older;

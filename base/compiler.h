@@ -19,8 +19,6 @@
 #define UNUSED __attribute__((unused))
 #define COLD __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-/* Calls function(&variable) when the variable leaves its scope. */
-#define CLEANUP(function) __attribute__((cleanup(function)))
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

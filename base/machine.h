@@ -25,11 +25,7 @@ struct mapping {
 
 struct space_change {
 	uint64_t time; /* 0: before the recording began */
-	enum {
-		SPACE_MAP,
-		SPACE_FORK,
-		SPACE_EXEC
-	} kind;
+	enum { SPACE_MAP, SPACE_FORK, SPACE_EXEC } kind;
 	uint32_t pid;
 	uint32_t parent_pid;	/* SPACE_FORK: whose mappings the new process inherits */
 	struct mapping mapping; /* SPACE_MAP: it replaces whatever it overlaps */

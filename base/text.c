@@ -104,9 +104,7 @@ struct error *text_each_item(const char *list,
 	}
 }
 
-enum {
-	LONGEST_WORD = 63
-};
+enum { LONGEST_WORD = 63 };
 
 static bool same_letter(char a, char b)
 {

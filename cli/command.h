@@ -12,11 +12,7 @@ struct command {
 	uint32_t flag_groups; /* what it accepts */
 	/* Flags of those groups that it has no use for; ends with NULL. May be NULL. */
 	const char *const *unlisted;
-	enum {
-		NO_INPUTS,
-		ONE_INPUT,
-		MANY_INPUTS
-	} inputs;
+	enum { NO_INPUTS, ONE_INPUT, MANY_INPUTS } inputs;
 	/* Formats that the command writes itself; ends with NULL. May be NULL. */
 	const char *const *own_formats;
 	bool has_no_table; /* and so none of the printers' formats */

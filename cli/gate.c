@@ -21,9 +21,7 @@ struct error *gate_limits(const struct session *session, struct evidence_limits 
 static struct value announce(struct document *document, struct notes *lines, const char *prefix,
 			     const struct notes *reasons)
 {
-	enum {
-		MOST_LINES = 20
-	};
+	enum { MOST_LINES = 20 };
 	struct value list = VALUE_EMPTY_LIST;
 
 	vec_each(reason, &reasons->lines) {

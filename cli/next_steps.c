@@ -31,9 +31,7 @@ static bool add_selection(const struct rowset *rowset, text_buffer *line)
 static void add_command(struct document *document, const char *command, text_buffer *selection,
 			const char *rest)
 {
-	enum {
-		MOST_COMMANDS = 2
-	};
+	enum { MOST_COMMANDS = 2 };
 
 	if (document->commands.lines.count < MOST_COMMANDS)
 		notes_add(&document->commands, "lockscope %s%s%s", command, text_of(selection),

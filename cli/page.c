@@ -6,12 +6,7 @@
 #include "report/compose/flame.h"
 #include "report/compose/layout.h"
 
-enum {
-	MOST_PORTRAITS = 100,
-	FLAME_BYTES = 250000,
-	SLICES_IN_ALL = 40000,
-	SLICES_EACH = 1000
-};
+enum { MOST_PORTRAITS = 100, FLAME_BYTES = 250000, SLICES_IN_ALL = 40000, SLICES_EACH = 1000 };
 
 struct page {
 	struct arena *arena;

@@ -3,9 +3,7 @@
 
 #include "cli/batch.h"
 
-enum {
-	PAGE_USUAL_ROWS = 1000
-};
+enum { PAGE_USUAL_ROWS = 1000 };
 
 /* Adds to the plan of a table what its page needs, if the session makes one. */
 void page_plan(const struct session *session, const struct input_traits *input,

@@ -7,9 +7,7 @@
 #include "report/compose/preamble.h"
 #include "report/compose/totals.h"
 
-enum {
-	USUAL_ROWS = 20
-};
+enum { USUAL_ROWS = 20 };
 
 static size_t usual_rows(const struct session *session)
 {

@@ -11,9 +11,7 @@
 #define REDRAW_NS (200 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
 
-enum {
-	USUAL_WIDTH = 80
-};
+enum { USUAL_WIDTH = 80 };
 
 /* NULL if it is unset or empty. */
 static const char *variable(const char *name)

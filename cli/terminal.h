@@ -5,11 +5,7 @@
 
 #include "report/printer.h"
 
-enum color_choice {
-	COLOR_AUTO,
-	COLOR_ALWAYS,
-	COLOR_NEVER
-};
+enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
 /* Sets `width`, `color` and `unicode`. A file or pipe has no width unless COLUMNS gives one. */
 void terminal_describe(FILE *stream, enum color_choice choice, struct print_options *options);

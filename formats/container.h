@@ -9,9 +9,7 @@
 #include "formats/decoder.h"
 #include "formats/tracepoints.h"
 
-enum {
-	CHUNK_BYTES = 256 << 10
-};
+enum { CHUNK_BYTES = 256 << 10 };
 
 /* No event is later than this, which leaves UINT64_MAX to mean "never". */
 #define LATEST_TIME (UINT64_MAX - 1)
@@ -41,9 +39,9 @@ extern const struct container perf_container, tracedat_container;
 struct recording {
 	struct recording_facts facts;
 	struct recording_options options;
-	struct arena arena;   /* for the strings of the facts */
-	struct source source; /* without its wrappers; of a perf directory, the file `data` */
-	const char *folder;   /* a perf directory, or NULL */
+	struct arena arena;	   /* for the strings of the facts */
+	struct byte_source source; /* without its wrappers; of a perf directory, the file `data` */
+	const char *folder;	   /* a perf directory, or NULL */
 
 	const struct container *container;
 	void *state;

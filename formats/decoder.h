@@ -27,7 +27,7 @@ struct decoder {
 	struct interner *names, *stacks;
 	event_list events; /* of the current chunk, in the order of the file */
 
-	struct window window;
+	struct read_buffer window;
 	struct unpacker unpacker;
 	struct recent_name recent_names[1 << RECENT_NAME_BITS];
 

@@ -74,9 +74,7 @@ struct event {
 	uint8_t context; /* enum context */
 };
 
-enum {
-	MOST_CPUS = 16384
-};
+enum { MOST_CPUS = 16384 };
 
 /*
  * A stack is an interned array of uint64_t in the host's byte order: kernel frames, leaf first,

@@ -91,8 +91,8 @@ static enum field_form form_of(const struct tep_format_field *field)
 static void keep_fields(const struct tep_format_field *parsed, struct fields *fields)
 {
 	for (; parsed; parsed = parsed->next) {
-		struct field field = { (uint16_t)parsed->offset, (uint16_t)parsed->size,
-				       (uint8_t)form_of(parsed) };
+		struct payload_field field = { (uint16_t)parsed->offset, (uint16_t)parsed->size,
+					       (uint8_t)form_of(parsed) };
 
 		if (field.form && field.offset == parsed->offset && field.size == parsed->size)
 			vec_push(&fields->all,
@@ -134,20 +134,20 @@ struct error *fields_parse(const struct tracepoint *tracepoint, struct fields *f
 				    tracepoint->name);
 }
 
-static struct field find(const struct fields *fields, const char *name, bool array)
+static struct payload_field find(const struct fields *fields, const char *name, bool array)
 {
 	vec_each(named, &fields->all)
 		if (text_equal(named->name, name) && (named->field.form >= FIELD_ARRAY) == array)
 			return named->field;
-	return (struct field){ 0 };
+	return (struct payload_field){ 0 };
 }
 
-struct field fields_number(const struct fields *fields, const char *name)
+struct payload_field fields_number(const struct fields *fields, const char *name)
 {
 	return find(fields, name, false);
 }
 
-struct field fields_array(const struct fields *fields, const char *name)
+struct payload_field fields_array(const struct fields *fields, const char *name)
 {
 	return find(fields, name, true);
 }

@@ -13,14 +13,14 @@ enum field_form {
 };
 
 /* A zeroed field is absent. */
-struct field {
+struct payload_field {
 	uint16_t offset, size;
 	uint8_t form; /* enum field_form */
 };
 
 struct named_field {
 	const char *name;
-	struct field field;
+	struct payload_field field;
 };
 
 struct fields {
@@ -31,17 +31,18 @@ struct fields {
 /* Fields whose description cannot be understood are left out. Free the result, even on failure. */
 MUST_CHECK struct error *fields_parse(const struct tracepoint *tracepoint, struct fields *fields);
 /* The field if it is a number, or if it is not; else an absent one. The name may be NULL. */
-struct field fields_number(const struct fields *fields, const char *name);
-struct field fields_array(const struct fields *fields, const char *name);
+struct payload_field fields_number(const struct fields *fields, const char *name);
+struct payload_field fields_array(const struct fields *fields, const char *name);
 void fields_free(struct fields *fields);
 
-static inline size_t field_end(struct field field)
+static inline size_t field_end(struct payload_field field)
 {
 	return (size_t)field.offset + field.size;
 }
 
 /* Sign-extended if the field is signed, and 0 if it is absent. The payload reaches field_end(). */
-static ALWAYS_INLINE uint64_t field_number(struct field field, const uint8_t *payload, bool swap)
+static ALWAYS_INLINE uint64_t field_number(struct payload_field field, const uint8_t *payload,
+					   bool swap)
 {
 	const uint8_t *bytes = payload + field.offset;
 	bool is_signed = field.form == FIELD_SIGNED;
@@ -60,7 +61,7 @@ struct extent {
 };
 
 /* Where an array's bytes lie. The payload reaches field_end(); the result is not checked. */
-static ALWAYS_INLINE struct extent field_extent(struct field field, const uint8_t *payload,
+static ALWAYS_INLINE struct extent field_extent(struct payload_field field, const uint8_t *payload,
 						bool swap)
 {
 	if (field.form < FIELD_DATA_LOC)

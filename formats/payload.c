@@ -88,29 +88,30 @@ struct lookup {
 	size_t end;
 };
 
-static struct field optional(struct lookup *lookup, struct field field)
+static struct payload_field optional(struct lookup *lookup, struct payload_field field)
 {
 	lookup->end = (size_t)max_u64(lookup->end, field_end(field));
 	return field;
 }
 
-static struct field required(struct lookup *lookup, const char *name, struct field field)
+static struct payload_field required(struct lookup *lookup, const char *name,
+				     struct payload_field field)
 {
 	if (name && !field.form && !lookup->missing)
 		lookup->missing = name;
 	return optional(lookup, field);
 }
 
-static struct field number(struct lookup *lookup, const char *name)
+static struct payload_field number(struct lookup *lookup, const char *name)
 {
 	return required(lookup, name, fields_number(&lookup->fields, name));
 }
 
-static struct field number_of_size(struct lookup *lookup, const char *name, size_t size)
+static struct payload_field number_of_size(struct lookup *lookup, const char *name, size_t size)
 {
-	struct field field = fields_number(&lookup->fields, name);
+	struct payload_field field = fields_number(&lookup->fields, name);
 
-	return required(lookup, name, field.size == size ? field : (struct field){ 0 });
+	return required(lookup, name, field.size == size ? field : (struct payload_field){ 0 });
 }
 
 static void lay_out(const struct meaning *meaning, struct lookup *lookup,
@@ -137,7 +138,8 @@ static void lay_out(const struct meaning *meaning, struct lookup *lookup,
 }
 
 /* The first of the names that a probe has fetched; else the nth number, counting from 0. */
-static struct field fetched(const struct fields *fields, const char *const *names, size_t nth)
+static struct payload_field fetched(const struct fields *fields, const char *const *names,
+				    size_t nth)
 {
 	for (; *names; names++)
 		if (fields_number(fields, *names).form)
@@ -147,7 +149,7 @@ static struct field fetched(const struct fields *fields, const char *const *name
 		    !text_starts_with(named->name, "__probe_") && named->field.form < FIELD_ARRAY &&
 		    !nth--)
 			return named->field;
-	return (struct field){ 0 };
+	return (struct payload_field){ 0 };
 }
 
 static void lay_out_entry(const char *argument, struct lookup *lookup,

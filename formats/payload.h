@@ -10,19 +10,19 @@
 
 /* A task that a payload names. */
 struct named_task {
-	struct field tid, comm;
+	struct payload_field tid, comm;
 };
 
 struct payload_layout {
 	uint8_t kind;	   /* enum event_kind */
 	size_t least_size; /* of a payload that has all the fields below */
-	struct field flags, pid;
-	struct field address, value, name, other_tid;
+	struct payload_field flags, pid;
+	struct payload_field address, value, name, other_tid;
 	uint32_t value_cleared, value_set; /* bits, which turn a system call into an operation */
 	struct probe probe;
 
 	struct named_task tasks[2];
-	struct field child; /* a task that this event creates */
+	struct payload_field child; /* a task that this event creates */
 };
 
 /* Whether a layout would hold more than the fields that all tracepoints have in common. */
@@ -51,11 +51,7 @@ static ALWAYS_INLINE bool payload_fits(const struct payload_layout *layout, cons
 
 static ALWAYS_INLINE enum context context_of_flags(uint8_t flags)
 {
-	enum {
-		IN_HARDIRQ = 0x08,
-		IN_SOFTIRQ = 0x10,
-		IN_NMI = 0x40
-	};
+	enum { IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, IN_NMI = 0x40 };
 
 	if (LIKELY(!(flags & (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI))))
 		return CONTEXT_TASK;

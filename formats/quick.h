@@ -18,10 +18,7 @@ struct quick_layout {
 };
 
 /* Where the common fields are in every kernel so far. */
-enum {
-	QUICK_FLAGS_AT = 2,
-	QUICK_PID_AT = 4
-};
+enum { QUICK_FLAGS_AT = 2, QUICK_PID_AT = 4 };
 
 struct quick_layout quick_layout_of(const struct payload_layout *layout, bool swap);
 

@@ -9,9 +9,7 @@
 #include "formats/input/sniff.h"
 #include "formats/input/wrapper.h"
 
-enum {
-	MOST_WRAPPERS = 3
-};
+enum { MOST_WRAPPERS = 3 };
 
 static bool is_folder(const char *path)
 {
@@ -30,7 +28,7 @@ static bool is_perf_folder(const char *path)
 }
 
 /* An endless stream of something else must not fill the disk. */
-static struct error *check_content(const struct source *spool)
+static struct error *check_content(const struct byte_source *spool)
 {
 	enum content content;
 
@@ -72,7 +70,7 @@ static struct error *remove_wrapper(struct recording *recording, enum content co
 
 static struct error *refuse_summary(struct recording *recording)
 {
-	const struct source *source = &recording->source;
+	const struct byte_source *source = &recording->source;
 	text_buffer *text = recording->options.summary;
 
 	if (text) {

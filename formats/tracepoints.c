@@ -104,7 +104,7 @@ void tracepoints_read_all(struct tracepoints *list, struct scanner *scanner)
 /* The path ends in SYSTEM/EVENT/format. */
 static struct error *read_format_file(struct tracepoints *list, const char *path)
 {
-	struct source source;
+	struct byte_source source;
 	struct error *error = source_open(path, &source);
 	struct scanner scanner = scanner_over(&source, 0, source.size, false);
 	char *folders = mem_strdup(path);

@@ -3,9 +3,7 @@
 #include "report/renderer.h"
 #include "report/text/grid.h"
 
-enum {
-	HANGING_INDENT = 2
-};
+enum { HANGING_INDENT = 2 };
 
 struct text_state {
 	struct pen pen;

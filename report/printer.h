@@ -12,13 +12,7 @@
 #include "base/text.h"
 #include "base/value.h"
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_CSV,
-	FORMAT_MARKDOWN,
-	FORMAT_HTML
-};
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_HTML };
 
 bool format_find(const char *name, enum format *format);
 /* The name of each format in turn, and NULL past the last. */

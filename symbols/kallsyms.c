@@ -15,12 +15,7 @@ enum {
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-enum encoding {
-	UNDECIDED,
-	UTF_8,
-	UTF_16_LITTLE,
-	UTF_16_BIG
-};
+enum encoding { UNDECIDED, UTF_8, UTF_16_LITTLE, UTF_16_BIG };
 
 struct parser {
 	struct kallsyms *out;

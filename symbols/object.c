@@ -5,11 +5,7 @@
 #include "symbols/build_id.h"
 #include "symbols/debug_info.h"
 
-enum stage {
-	STAGE_FRESH,
-	STAGE_PROPOSED,
-	STAGE_FOLLOWED_LINKS
-};
+enum stage { STAGE_FRESH, STAGE_PROPOSED, STAGE_FOLLOWED_LINKS };
 
 static const struct build_id *known_id(const struct object *object)
 {

@@ -79,13 +79,7 @@ const char *symbols_call_place(struct symbols *symbols, const struct frame *fram
 /* Whether the kernel, a module or (if `user`) a program has DWARF to be found. */
 bool symbols_have_lines(struct symbols *symbols, bool user);
 
-enum origin {
-	ORIGIN_UNKNOWN,
-	ORIGIN_STATIC,
-	ORIGIN_MODULE,
-	ORIGIN_PERCPU,
-	ORIGIN_DYNAMIC
-};
+enum origin { ORIGIN_UNKNOWN, ORIGIN_STATIC, ORIGIN_MODULE, ORIGIN_PERCPU, ORIGIN_DYNAMIC };
 
 struct data_name {
 	const char *symbol; /* the object that contains the address, or NULL */

@@ -4,15 +4,9 @@
 #include "base/vec.h"
 
 /* Kernels, modules and programs move by whole pages, on every architecture. */
-enum {
-	SMALLEST_PAGE = 4096
-};
+enum { SMALLEST_PAGE = 4096 };
 
-enum symbol_kind {
-	SYMBOL_CODE,
-	SYMBOL_DATA,
-	SYMBOL_CONSTANT
-};
+enum symbol_kind { SYMBOL_CODE, SYMBOL_DATA, SYMBOL_CONSTANT };
 
 struct symbol {
 	uint64_t address;

@@ -4,10 +4,7 @@
 
 #include "base/cursor.h"
 
-enum {
-	MOST_REGISTERS = 32,
-	MOST_OPERANDS = 8
-};
+enum { MOST_REGISTERS = 32, MOST_OPERANDS = 8 };
 
 /* Registers are numbered as in DWARF, unless they say perf. */
 struct architecture {

@@ -4,12 +4,7 @@
 #include "analyzer/table/measures.h"
 #include "base/units.h"
 
-enum relation {
-	RELATION_UNDER,
-	RELATION_AT_MOST,
-	RELATION_OVER,
-	RELATION_AT_LEAST
-};
+enum relation { RELATION_UNDER, RELATION_AT_MOST, RELATION_OVER, RELATION_AT_LEAST };
 
 /* Returns the text after "<", "<=", ">" or ">=", or NULL if it starts with none. */
 const char *relation_scan(const char *text, enum relation *relation);

@@ -5,9 +5,7 @@
 
 #include "analyzer/compare/plain_text.h"
 
-enum {
-	MOST_TABLES = 32
-};
+enum { MOST_TABLES = 32 };
 
 /* After an error, `next` is where the fault is. */
 struct parser {

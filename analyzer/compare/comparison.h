@@ -10,19 +10,9 @@
 #include "analyzer/compare/evidence.h"
 #include "analyzer/compare/statistics.h"
 
-enum {
-	BEFORE,
-	AFTER,
-	SIDES
-};
+enum { BEFORE, AFTER, SIDES };
 
-enum change_verdict {
-	CHANGE_SAME,
-	CHANGE_WORSE,
-	CHANGE_BETTER,
-	CHANGE_NEW,
-	CHANGE_GONE
-};
+enum change_verdict { CHANGE_SAME, CHANGE_WORSE, CHANGE_BETTER, CHANGE_NEW, CHANGE_GONE };
 
 /* One measure of one row, or of the total. */
 struct change {

@@ -3,11 +3,7 @@
 
 #include "analyzer/findings.h"
 
-enum ruling {
-	RULING_PASS,
-	RULING_UNKNOWN,
-	RULING_FAIL
-};
+enum ruling { RULING_PASS, RULING_UNKNOWN, RULING_FAIL };
 
 /* "pass", "unknown" or "fail" */
 const char *ruling_name(enum ruling ruling);

@@ -4,9 +4,7 @@
 
 #include "base/vec.h"
 
-enum {
-	MOST_RELABELLINGS = 20000
-};
+enum { MOST_RELABELLINGS = 20000 };
 
 /* Before the logarithm, this share of a row's mean is added, so that 0 is not endlessly far off. */
 #define OFFSET 0.2

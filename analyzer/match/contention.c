@@ -7,9 +7,7 @@
  */
 #include "analyzer/match/matching.h"
 
-enum {
-	FLAG_SPIN = 1
-};
+enum { FLAG_SPIN = 1 };
 
 static void drop_candidate(struct analysis *analysis, struct entry *entry)
 {

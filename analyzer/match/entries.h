@@ -85,9 +85,7 @@ static inline void entries_end_use(struct entries *entries, struct lock *lock)
 static inline struct entry *entries_add(struct entries *entries, struct actor *actor,
 					struct lock *lock)
 {
-	enum {
-		MOST_UNINDEXED = 16
-	};
+	enum { MOST_UNINDEXED = 16 };
 	struct entry *entry = entries->unused ? entries->unused : entries_allocate(entries);
 
 	if (UNLIKELY(actor->unindexed == MOST_UNINDEXED))

@@ -19,9 +19,7 @@ struct ledger {
 	size_t credit_count, prune_at;
 };
 
-enum {
-	FIRST_PRUNING = 256
-};
+enum { FIRST_PRUNING = 256 };
 
 struct ledger *ledger_create(void)
 {

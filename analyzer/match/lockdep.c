@@ -8,10 +8,7 @@
  */
 #include "analyzer/match/matching.h"
 
-enum {
-	FLAG_TRYLOCK = 1,
-	FLAG_READ = 2
-};
+enum { FLAG_TRYLOCK = 1, FLAG_READ = 2 };
 
 static ALWAYS_INLINE struct entry *add_entry(struct analysis *analysis, struct lock *lock,
 					     const struct event *event)

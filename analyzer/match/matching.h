@@ -106,9 +106,7 @@ bool matching_is_held(struct analysis *analysis, const struct entry *entry, uint
 bool matching_is_awaited(const struct analysis *analysis, const struct entry *entry, uint64_t now);
 
 /* An actor's older entries are left out of walks, which a broken recording would make quadratic. */
-enum {
-	DEEPEST_WALK = 128
-};
+enum { DEEPEST_WALK = 128 };
 
 /* Hands a finished interval to the filters and sinks. */
 void matching_deliver(struct analysis *analysis, const struct interval *interval,

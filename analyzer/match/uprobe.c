@@ -8,9 +8,7 @@
 #include "analyzer/match/matching.h"
 #include "analyzer/probe_check.h"
 
-enum {
-	MOST_NESTED_CALLS = 16
-};
+enum { MOST_NESTED_CALLS = 16 };
 
 static struct entry *exclusive_holder(const struct lock *lock)
 {

@@ -74,9 +74,7 @@ static struct lock *identify(struct analysis *analysis, const struct event *even
 
 static struct lock *look_up(struct analysis *analysis, const struct event *event, bool create)
 {
-	enum {
-		MOST_CACHED = 1 << 16
-	};
+	enum { MOST_CACHED = 1 << 16 };
 	struct map *cache = &analysis->matching->user_locks.by_space;
 	uint32_t space = symbols_space(analysis->symbols, event->pid, event->time);
 	uint64_t viewer = (uint64_t)space << 32 | event->pid;

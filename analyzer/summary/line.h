@@ -3,9 +3,7 @@
 
 #include "analyzer/summary/schema.h"
 
-enum {
-	MOST_PAIRS = 16
-};
+enum { MOST_PAIRS = 16 };
 
 /* word name=123 name="text" */
 struct line {

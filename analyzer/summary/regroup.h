@@ -23,6 +23,4 @@ void regroup_total(struct rowset *into, const struct rowset *from, const struct 
 /* Sorts the warnings and alerts, and keeps the first MOST_NOTES of each. */
 void summary_trim_notes(struct overview *overview);
 
-enum {
-	MOST_NOTES = 1000
-};
+enum { MOST_NOTES = 1000 };

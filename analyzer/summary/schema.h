@@ -8,9 +8,7 @@
 
 #define SUMMARY_MAGIC "lockscope summary "
 
-enum {
-	SUMMARY_VERSION = 1
-};
+enum { SUMMARY_VERSION = 1 };
 
 /* A member of a struct, stored as name=value unless it is 0 or NULL. Lists end with a NULL name. */
 struct stored {
@@ -40,9 +38,7 @@ extern const struct stored scope_fields[], recording_fields[], event_fields[], q
 	note_fields[], count_fields[], blame_count_fields[], series_fields[];
 
 /* The series of a tally, each on a line that starts with its name. */
-enum {
-	TALLY_SERIES = 3
-};
+enum { TALLY_SERIES = 3 };
 extern const struct stored tally_series[TALLY_SERIES];
 
 /* The word that starts a row of each table. */

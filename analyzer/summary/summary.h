@@ -11,11 +11,7 @@
 #include "analyzer/findings.h"
 #include "analyzer/table/grouping.h"
 
-enum {
-	SUMMARY_ROWS,
-	SUMMARY_BLAME,
-	SUMMARY_TABLES
-};
+enum { SUMMARY_ROWS, SUMMARY_BLAME, SUMMARY_TABLES };
 
 /* Fills in the tables of a summary of an input that has these abilities, and returns how many. */
 size_t summary_specs(uint32_t abilities, struct table_spec specs[SUMMARY_TABLES]);

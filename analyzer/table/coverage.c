@@ -1,8 +1,6 @@
 #include "analyzer/table/coverage.h"
 
-enum {
-	MOST_SPANS = 4096
-};
+enum { MOST_SPANS = 4096 };
 
 /* Only a hold that begins inside a joined span is estimated, and it outlasts thousands of others.
  */

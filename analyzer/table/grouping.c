@@ -3,9 +3,7 @@
 #include "analyzer/table/counting.h"
 #include "analyzer/table/steps.h"
 
-enum {
-	SMALL_IDS = 1 << 22
-};
+enum { SMALL_IDS = 1 << 22 };
 
 /* A row before it has names. */
 struct group {

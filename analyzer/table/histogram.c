@@ -1,9 +1,7 @@
 #include "analyzer/table/histogram.h"
 
 /* A slot holds a bucket's index above its count, and is 0 while it is free. */
-enum {
-	COUNT_BITS = 38
-};
+enum { COUNT_BITS = 38 };
 #define COUNT_MASK (BIT(COUNT_BITS) - 1)
 
 _Static_assert(HISTOGRAM_INDEXES == BIT(64 - COUNT_BITS), "an index must fit above the count");

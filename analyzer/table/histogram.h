@@ -16,11 +16,7 @@ struct scale {
 	uint64_t from, to, step;
 };
 
-enum {
-	HISTOGRAM_INDEXES = 1 << 26,
-	MOST_BUCKETS = 100000,
-	USUAL_BUCKETS = 59 * 64
-};
+enum { HISTOGRAM_INDEXES = 1 << 26, MOST_BUCKETS = 100000, USUAL_BUCKETS = 59 * 64 };
 
 static inline uint32_t scale_bucket(const struct scale *scale, uint64_t ns)
 {

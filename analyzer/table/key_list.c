@@ -93,12 +93,3 @@ uint32_t key_list_needs(const struct key_list *list)
 		all |= list->items[i]->needs;
 	return all;
 }
-
-const char *key_list_text(const struct key_list *list, struct arena *arena)
-{
-	text_buffer text = { 0 };
-
-	for (size_t i = 0; i < list->count; i++)
-		text_printf(&text, "%s%s", i ? "," : "", list->items[i]->name);
-	return text_finish(&text, arena);
-}

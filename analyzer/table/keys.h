@@ -3,13 +3,7 @@
 
 #include "analyzer/analysis.h"
 
-enum field_kind {
-	FIELD_NAME,
-	FIELD_WORD,
-	FIELD_ID,
-	FIELD_NS,
-	FIELD_STACK
-};
+enum field_kind { FIELD_NAME, FIELD_WORD, FIELD_ID, FIELD_NS, FIELD_STACK };
 
 struct field {
 	const char *key;   /* in JSON and CSV */
@@ -42,10 +36,7 @@ struct key {
 /* Ends with a NULL name. */
 extern const struct key keys[];
 
-enum {
-	MOST_KEYS = 12,
-	MOST_FIELDS = MOST_KEYS * 2 + LOCK_FIELDS
-};
+enum { MOST_KEYS = 12, MOST_FIELDS = MOST_KEYS * 2 + LOCK_FIELDS };
 
 struct key_list {
 	const struct key *items[MOST_KEYS];
@@ -65,5 +56,3 @@ bool key_list_equal(const struct key_list *a, const struct key_list *b);
 uint32_t key_list_traits(const struct key_list *list);
 uint32_t key_list_abilities(const struct key_list *list);
 uint32_t key_list_needs(const struct key_list *list);
-/* "class,caller" */
-const char *key_list_text(const struct key_list *list, struct arena *arena);

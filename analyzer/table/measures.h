@@ -12,11 +12,7 @@ struct basis {
 	uint64_t cpu_ns; /* CPUs times elapsed time */
 };
 
-enum measure_kind {
-	MEASURE_COUNT,
-	MEASURE_TIME,
-	MEASURE_PERCENT
-};
+enum measure_kind { MEASURE_COUNT, MEASURE_TIME, MEASURE_PERCENT };
 
 struct measure {
 	const char *name;
@@ -34,9 +30,7 @@ struct measure {
 /* Ends with a NULL name. */
 extern const struct measure measures[];
 
-enum {
-	MOST_MEASURES = 48
-};
+enum { MOST_MEASURES = 48 };
 
 struct measure_list {
 	const struct measure *items[MOST_MEASURES];

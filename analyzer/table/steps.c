@@ -2,10 +2,7 @@
 
 #include "base/units.h"
 
-enum {
-	MOST_USUAL_STEPS = 30,
-	MOST_STEPS = 100000
-};
+enum { MOST_USUAL_STEPS = 30, MOST_STEPS = 100000 };
 
 /* The least of 1, 2, 5, 10, 20 and so on that is long enough. */
 static uint64_t round_length(uint64_t elapsed)

@@ -2,10 +2,7 @@
 
 #include "analyzer/match/entries.h"
 
-enum {
-	LONGEST_CHAIN = 32,
-	FIRST_BATCH = 8192
-};
+enum { LONGEST_CHAIN = 32, FIRST_BATCH = 8192 };
 
 /* A wait for a lock, or a tenure of one. */
 struct episode {

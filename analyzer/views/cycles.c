@@ -2,17 +2,11 @@
 
 #include "base/intern.h"
 
-enum {
-	MOST_CYCLES = 1000,
-	MOST_STEPS = 200000000
-};
+enum { MOST_CYCLES = 1000, MOST_STEPS = 200000000 };
 
 #define NO_ARC UINT32_MAX
 
-enum direction {
-	OUTWARD,
-	INWARD
-};
+enum direction { OUTWARD, INWARD };
 
 struct node {
 	uint32_t first_arc[2], degree[2];

@@ -3,11 +3,7 @@
 #include "analyzer/match/entries.h"
 
 /* A reader waits for writers only, so the two kinds of waiter have their own last release. */
-enum {
-	FOR_WRITERS,
-	FOR_READERS,
-	WAITER_KINDS
-};
+enum { FOR_WRITERS, FOR_READERS, WAITER_KINDS };
 
 /* A lock while it is awaited. */
 struct watch {

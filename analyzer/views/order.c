@@ -24,9 +24,7 @@ struct proposal {
 #define FIRST_PROPOSAL UINT64_MAX
 
 /* A kernel has some thousand between classes; those between instances can be without end. */
-enum {
-	MOST_EDGES = 400000
-};
+enum { MOST_EDGES = 400000 };
 
 struct order {
 	struct sink sink;

@@ -8,20 +8,10 @@
 #include "analyzer/table/rowset.h"
 #include "analyzer/table/steps.h"
 
-enum {
-	PORTRAIT_STEPS = 120,
-	ROW_WORST_WAITS = 5,
-	WHOLE_WORST_WAITS = 10
-};
+enum { PORTRAIT_STEPS = 120, ROW_WORST_WAITS = 5, WHOLE_WORST_WAITS = 10 };
 
 /* The ways in which a row is broken down. */
-enum facet {
-	FACET_CALLERS,
-	FACET_HOLDERS,
-	FACET_INSTANCES,
-	FACET_THREADS,
-	FACETS
-};
+enum facet { FACET_CALLERS, FACET_HOLDERS, FACET_INSTANCES, FACET_THREADS, FACETS };
 
 struct part {
 	uint64_t id; /* of the facet's key */

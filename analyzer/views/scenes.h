@@ -9,12 +9,7 @@
 
 #include "analyzer/analysis.h"
 
-enum activity {
-	ACTIVITY_WAIT,
-	ACTIVITY_HOLD,
-	ACTIVITY_SHARED_HOLD,
-	ACTIVITIES
-};
+enum activity { ACTIVITY_WAIT, ACTIVITY_HOLD, ACTIVITY_SHARED_HOLD, ACTIVITIES };
 
 /* One interval, or several with gaps between them. It is clipped to its scene. */
 struct slice {

@@ -7,9 +7,7 @@
 #include "report/compose/charts.h"
 #include "report/compose/verdicts.h"
 
-enum {
-	LARGEST_BUDGET = 1 << 20
-};
+enum { LARGEST_BUDGET = 1 << 20 };
 
 struct check {
 	struct session *session;

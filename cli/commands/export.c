@@ -64,9 +64,7 @@ static enum span_source choose_spans(const struct view *view, enum profile_kind 
 
 static struct error *write_trace(struct view *view, enum profile_kind kind)
 {
-	enum {
-		LARGE_TRACE_MB = 250
-	};
+	enum { LARGE_TRACE_MB = 250 };
 	struct session *session = view->session;
 	struct chrome_trace *trace =
 		chrome_trace_open(session->output.stream, view->analysis, kind != PROFILE_HOLDS,

@@ -1,9 +1,7 @@
 /* All help is made from the tables of commands, flags, keys and measures. */
 #include "cli/command.h"
 
-enum {
-	HELP_COLUMN = 32
-};
+enum { HELP_COLUMN = 32 };
 
 static void print_indented(FILE *stream, const char *lines)
 {

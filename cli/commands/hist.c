@@ -5,10 +5,7 @@
 #include "report/compose/preamble.h"
 #include "report/compose/totals.h"
 
-enum {
-	USUAL_ROWS = 5,
-	USUAL_BUCKET_COUNT = 20
-};
+enum { USUAL_ROWS = 5, USUAL_BUCKET_COUNT = 20 };
 
 static struct error *plan(const struct session *session, UNUSED const void *context,
 			  const struct input_traits *input, struct table_spec *spec)

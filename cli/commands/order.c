@@ -51,9 +51,7 @@ static struct value edge_value(struct view *view, const struct order_edge *edge)
 static void explain_side(struct view *view, struct value *lines, const char *verb,
 			 const struct interval *interval)
 {
-	enum {
-		USUAL_FRAMES = 3
-	};
+	enum { USUAL_FRAMES = 3 };
 	struct arena *arena = &view->document.arena;
 	bool verbose = view->session->options.verbose;
 	struct value stack =

@@ -2,12 +2,10 @@
 
 #include <inttypes.h>
 
-enum {
-	READ_AHEAD = 32 << 10,
-	LONGEST_STRING = 1024
-};
+enum { READ_AHEAD = 32 << 10, LONGEST_STRING = 1024 };
 
-struct scanner scanner_over(const struct source *source, uint64_t offset, uint64_t size, bool swap)
+struct scanner scanner_over(const struct byte_source *source, uint64_t offset, uint64_t size,
+			    bool swap)
 {
 	return (struct scanner){ .source = source,
 				 .position = min_u64(offset, source->size),

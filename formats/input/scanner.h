@@ -11,19 +11,20 @@
 #define MOST_METADATA_BYTES (UINT64_C(256) << 20)
 
 struct scanner {
-	const struct source *source;
+	const struct byte_source *source;
 	uint64_t position, end;
 	bool swap;
 	bool overrun;	     /* a read went past the end, at `position` */
 	struct error *error; /* a read failed for another reason */
 
-	struct window window;
+	struct read_buffer window;
 	const uint8_t *buffered;
 	uint64_t buffered_from, buffered_to;
 };
 
 /* The range is cut to what the source has. */
-struct scanner scanner_over(const struct source *source, uint64_t offset, uint64_t size, bool swap);
+struct scanner scanner_over(const struct byte_source *source, uint64_t offset, uint64_t size,
+			    bool swap);
 /* Releases the scanner, and says if `what` could not be read. */
 MUST_CHECK struct error *scanner_finish(struct scanner *scanner, const char *what);
 /*

@@ -2,9 +2,7 @@
 
 #include <regex.h>
 
-enum {
-	SNIFFED_BYTES = 4096
-};
+enum { SNIFFED_BYTES = 4096 };
 
 struct magic {
 	size_t offset, size;
@@ -112,10 +110,10 @@ static struct error *classify(const char *path, struct cursor start, enum conten
 	return refusal(path, start);
 }
 
-struct error *sniff(const struct source *source, enum content *content)
+struct error *sniff(const struct byte_source *source, enum content *content)
 {
 	size_t size = (size_t)min_u64(source->size, SNIFFED_BYTES);
-	struct window window = { 0 };
+	struct read_buffer window = { 0 };
 	const uint8_t *bytes;
 	struct error *error = source_read(source, &window, 0, size, &bytes);
 

@@ -12,4 +12,4 @@ enum content {
 };
 
 /* Anything else is an error that says what the file is, and what to run instead. */
-MUST_CHECK struct error *sniff(const struct source *source, enum content *content);
+MUST_CHECK struct error *sniff(const struct byte_source *source, enum content *content);

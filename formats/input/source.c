@@ -18,7 +18,7 @@ static const char *temporary_folder(void)
 	return folder && *folder ? folder : "/tmp";
 }
 
-static struct error *spool_failure(const struct source *spool)
+static struct error *spool_failure(const struct byte_source *spool)
 {
 	struct error *error = error_from_errno("%s: cannot write a temporary file in %s",
 					       spool->path, temporary_folder());
@@ -26,7 +26,7 @@ static struct error *spool_failure(const struct source *spool)
 	return error_hint(error, "Set TMPDIR to a folder with room for the unpacked recording.");
 }
 
-static struct error *write_all(const struct source *spool, const uint8_t *bytes, size_t size)
+static struct error *write_all(const struct byte_source *spool, const uint8_t *bytes, size_t size)
 {
 	while (size) {
 		ssize_t written = write(spool->fd, bytes, size);
@@ -41,7 +41,7 @@ static struct error *write_all(const struct source *spool, const uint8_t *bytes,
 	return NULL;
 }
 
-static struct error *move_to_disk(struct source *spool)
+static struct error *move_to_disk(struct byte_source *spool)
 {
 	if (spool->check)
 		TRY(spool->check(spool));
@@ -61,7 +61,7 @@ static struct error *move_to_disk(struct source *spool)
 	return error;
 }
 
-struct error *source_append(struct source *spool, const void *bytes, size_t size)
+struct error *source_append(struct byte_source *spool, const void *bytes, size_t size)
 {
 	if (!spool->on_disk && spool->size + size > SPOOL_IN_MEMORY)
 		TRY(move_to_disk(spool));
@@ -74,7 +74,7 @@ struct error *source_append(struct source *spool, const void *bytes, size_t size
 	return NULL;
 }
 
-static struct error *spool_stream(int fd, struct source *spool)
+static struct error *spool_stream(int fd, struct byte_source *spool)
 {
 	uint8_t *buffer = mem_resize(NULL, COPY_SIZE, 1);
 	struct error *error = NULL;
@@ -91,7 +91,7 @@ static struct error *spool_stream(int fd, struct source *spool)
 }
 
 /* A device such as /dev/zero or a terminal would be read for ever. */
-static struct error *spool_unless_device(int fd, mode_t mode, struct source *spool)
+static struct error *spool_unless_device(int fd, mode_t mode, struct byte_source *spool)
 {
 	if (isatty(fd))
 		return error_new("%s: is a terminal, not a recording", spool->path);
@@ -100,8 +100,9 @@ static struct error *spool_unless_device(int fd, mode_t mode, struct source *spo
 		       : spool_stream(fd, spool);
 }
 
-struct error *source_open_checked(const char *path, struct error *(*check)(const struct source *),
-				  struct source *source)
+struct error *source_open_checked(const char *path,
+				  struct error *(*check)(const struct byte_source *),
+				  struct byte_source *source)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -109,7 +110,8 @@ struct error *source_open_checked(const char *path, struct error *(*check)(const
 	struct error *error = NULL;
 	struct stat status;
 
-	*source = (struct source){ .path = is_stdin ? "standard input" : path, .check = check };
+	*source =
+		(struct byte_source){ .path = is_stdin ? "standard input" : path, .check = check };
 	if (fd < 0 || fstat(fd, &status) != 0) {
 		error = error_from_errno("%s", source->path);
 	} else if (S_ISREG(status.st_mode) && status.st_size && lseek(fd, 0, SEEK_CUR) == 0) {
@@ -125,27 +127,27 @@ struct error *source_open_checked(const char *path, struct error *(*check)(const
 	return error;
 }
 
-struct error *source_open(const char *path, struct source *source)
+struct error *source_open(const char *path, struct byte_source *source)
 {
 	return source_open_checked(path, NULL, source);
 }
 
-void source_close(struct source *source)
+void source_close(struct byte_source *source)
 {
 	if (source->on_disk)
 		close(source->fd);
 	vec_free(&source->memory);
-	*source = (struct source){ .path = source->path };
+	*source = (struct byte_source){ .path = source->path };
 }
 
 /* The kernel copies several times faster when both sides have the same offset in their pages. */
-static uint8_t *place_like(struct window *window, uint64_t offset, size_t size)
+static uint8_t *place_like(struct read_buffer *window, uint64_t offset, size_t size)
 {
 	vec_reserve(&window->buffer, size + PAGE + READ_SLACK);
 	return window->buffer.items + (offset - (uintptr_t)window->buffer.items) % PAGE;
 }
 
-static struct error *read_all(const struct source *source, uint8_t *into, uint64_t offset,
+static struct error *read_all(const struct byte_source *source, uint8_t *into, uint64_t offset,
 			      size_t size)
 {
 	for (size_t done = 0; done < size;) {
@@ -162,8 +164,8 @@ static struct error *read_all(const struct source *source, uint8_t *into, uint64
 	return NULL;
 }
 
-struct error *source_read(const struct source *source, struct window *window, uint64_t offset,
-			  size_t size, const uint8_t **bytes)
+struct error *source_read(const struct byte_source *source, struct read_buffer *window,
+			  uint64_t offset, size_t size, const uint8_t **bytes)
 {
 	if (!source->on_disk) {
 		*bytes = size ? source->memory.items + offset : (const uint8_t *)"";
@@ -176,12 +178,12 @@ struct error *source_read(const struct source *source, struct window *window, ui
 	return read_all(source, into, offset - lead, lead + size);
 }
 
-void window_free(struct window *window)
+void window_free(struct read_buffer *window)
 {
 	vec_free(&window->buffer);
 }
 
-struct error *source_read_text(const struct source *source, uint64_t offset, uint64_t size,
+struct error *source_read_text(const struct byte_source *source, uint64_t offset, uint64_t size,
 			       char **text)
 {
 	struct error *error = NULL;

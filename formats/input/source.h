@@ -12,39 +12,37 @@
 typedef VEC(uint8_t) byte_list;
 
 /* A zeroed source is an empty spool. */
-struct source {
+struct byte_source {
 	const char *path; /* for messages; not owned */
 	uint64_t size;
 	bool on_disk;
 	int fd;		  /* if on disk */
 	byte_list memory; /* if not */
 	/* If set, a spool moves to disk only if this finds no fault with what it has so far. */
-	struct error *(*check)(const struct source *spool);
+	struct error *(*check)(const struct byte_source *spool);
 };
 
 /* Opens a file, or standard input for "-". What cannot be read at an offset is spooled. */
-MUST_CHECK struct error *source_open(const char *path, struct source *source);
+MUST_CHECK struct error *source_open(const char *path, struct byte_source *source);
 MUST_CHECK struct error *source_open_checked(const char *path,
-					     struct error *(*check)(const struct source *),
-					     struct source *source);
+					     struct error *(*check)(const struct byte_source *),
+					     struct byte_source *source);
 /* A spool starts in memory, and moves to a nameless temporary file when it grows. */
-MUST_CHECK struct error *source_append(struct source *spool, const void *bytes, size_t size);
-void source_close(struct source *source);
+MUST_CHECK struct error *source_append(struct byte_source *spool, const void *bytes, size_t size);
+void source_close(struct byte_source *source);
 
 /* This many bytes behind any that were read may be loaded too, though they mean nothing. */
-enum {
-	READ_SLACK = 32
-};
+enum { READ_SLACK = 32 };
 
 /* One thread's buffer for reading. A zeroed window is empty. */
-struct window {
+struct read_buffer {
 	byte_list buffer;
 };
 
 /* The bytes, valid until the window's next use. The caller has checked that the source has them. */
-MUST_CHECK struct error *source_read(const struct source *source, struct window *window,
+MUST_CHECK struct error *source_read(const struct byte_source *source, struct read_buffer *window,
 				     uint64_t offset, size_t size, const uint8_t **bytes);
-void window_free(struct window *window);
+void window_free(struct read_buffer *window);
 /* A copy with a NUL after it, which the caller frees. The source must have the bytes. */
-MUST_CHECK struct error *source_read_text(const struct source *source, uint64_t offset,
+MUST_CHECK struct error *source_read_text(const struct byte_source *source, uint64_t offset,
 					  uint64_t size, char **text);

@@ -6,9 +6,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum {
-	ZLIB_OR_GZIP_HEADER = 32
-};
+enum { ZLIB_OR_GZIP_HEADER = 32 };
 
 static z_stream *zlib_of(struct unpacker *unpacker)
 {

@@ -3,17 +3,14 @@
 #include "base/parallel.h"
 #include "formats/input/scanner.h"
 
-enum {
-	INPUT_STEP = 128 << 10,
-	OUTPUT_STEP = 1 << 20
-};
+enum { INPUT_STEP = 128 << 10, OUTPUT_STEP = 1 << 20 };
 
 /* Writing the spool costs as much as unpacking, so one buffer is filled while the other drains. */
 struct unwrapping {
 	enum codec codec;
 	struct scanner packed;
 	struct unpacker unpacker;
-	struct source spool;
+	struct byte_source spool;
 	byte_list filling, draining;
 	bool ended;
 	struct error *fill_error, *drain_error;
@@ -88,7 +85,7 @@ static struct error *unwrap(struct unwrapping *state, uint64_t input_size,
 	return NULL;
 }
 
-struct error *wrapper_remove(struct source *source, enum codec codec, uint64_t input_size,
+struct error *wrapper_remove(struct byte_source *source, enum codec codec, uint64_t input_size,
 			     const struct recording_options *options, bool *cut_short)
 {
 	struct unwrapping state = { .codec = codec,

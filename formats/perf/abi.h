@@ -106,7 +106,6 @@ enum attr_flag {
 	FLAG_NO_USER_CALLCHAIN = 22,
 	FLAG_USE_CLOCKID = 25,
 	FLAG_WRITE_BACKWARD = 27,
-	FLAG_DEFER_CALLCHAIN = 38,
 };
 
 enum feature {

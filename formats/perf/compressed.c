@@ -6,16 +6,14 @@
 
 #include "formats/perf/perf.h"
 
-enum {
-	UNPACKED_BYTES = 1 << 20
-};
+enum { UNPACKED_BYTES = 1 << 20 };
 
 struct unpacking {
 	struct perf *perf;
 	struct scanner packed;
 	struct unpacker unpacker;
 	byte_list pending; /* unpacked, and not yet in the spool */
-	struct source *spool;
+	struct byte_source *spool;
 	const char *damage;
 };
 

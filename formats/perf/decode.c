@@ -3,9 +3,7 @@
 #include "formats/perf/usual.h"
 
 /* The word behind STACK_USER_STATE is the record's offset, under the number of its part. */
-enum {
-	OFFSET_BITS = 47
-};
+enum { OFFSET_BITS = 47 };
 
 static void add_deferred_frames(const struct perf *perf, uint32_t tid, uint64_t cookie,
 				struct decoder *decoder)

@@ -1,8 +1,6 @@
 #include "formats/perf/perf.h"
 
-enum {
-	BUILD_ID_FIELD_SIZE = 24
-};
+enum { BUILD_ID_FIELD_SIZE = 24 };
 
 /* NULL if it is empty or missing. */
 static const char *take_text(struct perf *perf, struct cursor *bytes)

@@ -6,7 +6,7 @@
 
 static struct error *read_kallsyms(void *path, char **text, size_t *size)
 {
-	struct source source;
+	struct byte_source source;
 	struct error *error = source_open(path, &source);
 
 	if (!error)

@@ -27,19 +27,19 @@ static struct section take_section(struct cursor *cursor)
 	return (struct section){ offset, cursor_u64(cursor) };
 }
 
-static bool is_inside(struct section section, const struct source *source)
+static bool is_inside(struct section section, const struct byte_source *source)
 {
 	return add_u64(section.offset, section.size) <= source->size;
 }
 
-static struct scanner scan(const struct perf *perf, const struct source *source,
+static struct scanner scan(const struct perf *perf, const struct byte_source *source,
 			   struct section section)
 {
 	return scanner_over(source, section.offset, section.size, perf->swap);
 }
 
 /* Damaged tracing data gives the descriptions before the damage; the others are missed later. */
-static struct error *read_tracing_data(struct perf *perf, const struct source *source,
+static struct error *read_tracing_data(struct perf *perf, const struct byte_source *source,
 				       struct section section)
 {
 	struct scanner scanner = scan(perf, source, section);
@@ -59,7 +59,7 @@ static struct error *add_attr(struct perf *perf, uint64_t offset, struct cursor 
 static struct error *read_attr_entry(struct perf *perf, uint64_t offset, struct cursor entry,
 				     uint64_t *id_bytes)
 {
-	const struct source *source = &perf->recording->source;
+	const struct byte_source *source = &perf->recording->source;
 	struct cursor attr = cursor_part(&entry, entry.size - SECTION_SIZE);
 	struct section section = take_section(&entry);
 
@@ -75,7 +75,7 @@ static struct error *read_attr_entry(struct perf *perf, uint64_t offset, struct 
 
 static struct error *read_attrs(struct perf *perf, const struct file_header *header)
 {
-	const struct source *source = &perf->recording->source;
+	const struct byte_source *source = &perf->recording->source;
 
 	if (header->attr_stride <= SECTION_SIZE || header->attr_stride > header->attrs.size)
 		return error_at(source->path, 16, "the header lists no recorded events");
@@ -100,7 +100,7 @@ static struct error *read_attrs(struct perf *perf, const struct file_header *hea
 static struct error *read_feature_section(struct perf *perf, unsigned feature,
 					  struct section section)
 {
-	const struct source *source = &perf->recording->source;
+	const struct byte_source *source = &perf->recording->source;
 
 	if (!is_inside(section, source))
 		recording_truncate(perf->recording, "the sections after the events are cut short");
@@ -136,7 +136,7 @@ static struct error *read_features(struct perf *perf, const struct file_header *
 /* A recorder that was killed leaves the size at 0; so does one that had nothing to write. */
 static struct error *was_killed(struct perf *perf, struct section data, bool *killed)
 {
-	const struct source *source = &perf->recording->source;
+	const struct byte_source *source = &perf->recording->source;
 	struct scanner scanner = scan(perf, source, (struct section){ data.offset, SECTION_SIZE });
 	struct cursor entry = scanner_take(&scanner, SECTION_SIZE);
 	struct section first = take_section(&entry);
@@ -181,7 +181,7 @@ static void take_feature_bits(struct cursor *cursor, uint64_t features[FEATURE_B
 
 static struct error *read_file_header(struct perf *perf, struct file_header *header)
 {
-	const struct source *source = &perf->recording->source;
+	const struct byte_source *source = &perf->recording->source;
 	struct scanner scanner = scanner_over(source, 0, HEADER_SIZE, false);
 	struct cursor magic = scanner_take(&scanner, 8);
 

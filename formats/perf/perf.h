@@ -7,8 +7,8 @@
 
 /* A range of bytes that holds records: the data section, or a data.N file of a directory. */
 struct part {
-	struct source *source; /* the recording's, the unpacked records, or `own` */
-	struct source own;
+	struct byte_source *source; /* the recording's, the unpacked records, or `own` */
+	struct byte_source own;
 	uint64_t start, end;
 	bool cut_short; /* records are missing after `end` */
 };
@@ -18,7 +18,7 @@ struct perf {
 	bool swap, is_pipe;
 	bool has_data_files;
 	VEC(struct part *) parts;
-	struct source unpacked; /* one spool for the compressed records of all parts */
+	struct byte_source unpacked; /* one spool for the compressed records of all parts */
 	struct attrs attrs;
 	struct pid_namespace pid_namespace;
 

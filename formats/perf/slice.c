@@ -223,7 +223,7 @@ static void forget(struct slice *slice)
 	vec_extend(&slice->counts, slice->perf->attrs.all.count);
 }
 
-void slice_survey_from(struct slice *slice, uint64_t start, struct window *window)
+void slice_survey_from(struct slice *slice, uint64_t start, struct read_buffer *window)
 {
 	const struct part *part = slice->perf->parts.items[slice->part];
 
@@ -256,7 +256,7 @@ static bool look_like_records(const struct perf *perf, const uint8_t *bytes, siz
 	return true;
 }
 
-void slice_survey_by_guess(struct slice *slice, struct window *window)
+void slice_survey_by_guess(struct slice *slice, struct read_buffer *window)
 {
 	const struct part *part = slice->perf->parts.items[slice->part];
 	const uint64_t widest = (RECORDS_THAT_CONVINCE + UINT64_C(1)) * LARGEST_RECORD;

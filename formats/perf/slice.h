@@ -58,6 +58,6 @@ struct slice {
 };
 
 /* Both replace earlier findings. */
-void slice_survey_from(struct slice *slice, uint64_t start, struct window *window);
-void slice_survey_by_guess(struct slice *slice, struct window *window);
+void slice_survey_from(struct slice *slice, uint64_t start, struct read_buffer *window);
+void slice_survey_by_guess(struct slice *slice, struct read_buffer *window);
 void slice_free(struct slice *slice);

@@ -2,15 +2,12 @@
 #include "base/parallel.h"
 #include "formats/perf/losses.h"
 
-enum {
-	SLICE_BYTES = 4 << 20,
-	SLICES_PER_WAVE = 128
-};
+enum { SLICE_BYTES = 4 << 20, SLICES_PER_WAVE = 128 };
 
 struct survey {
 	struct perf *perf;
 	struct slice slices[SLICES_PER_WAVE];
-	struct window windows[MOST_JOBS];
+	struct read_buffer windows[MOST_JOBS];
 	uint64_t wave_start;
 	uint64_t bytes_done, bytes_in_all;
 

@@ -28,8 +28,8 @@ struct event_stream {
 	VEC(struct run) runs;
 	uint64_t bytes_held;
 
-	VEC(uint64_t)
-	tree;		   /* node n holds the loser among nodes 2n and 2n + 1; node 0 the winner */
+	/* node n holds the loser among nodes 2n and 2n + 1; node 0 the winner */
+	VEC(uint64_t) tree;
 	unsigned run_bits; /* there are 2^run_bits leaves */
 	uint64_t base;
 	uint64_t stop; /* keys from here on wait for the next tree */

@@ -1,10 +1,6 @@
 #include "formats/stream/sieve.h"
 
-enum {
-	WANTED,
-	UNWANTED,
-	NOT_ASKED
-};
+enum { WANTED, UNWANTED, NOT_ASKED };
 
 static COLD unsigned ask(struct sieve *sieve, const struct decoder *decoder, uint32_t name)
 {

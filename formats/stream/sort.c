@@ -1,9 +1,6 @@
 #include "formats/stream/sort.h"
 
-enum {
-	DIGIT_BITS = 9,
-	DIGITS = 1 << DIGIT_BITS
-};
+enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
 
 /* Gives up, with the order of equal times intact, once it has moved more events than there are. */
 static bool sort_by_insertion(struct event *events, size_t count)

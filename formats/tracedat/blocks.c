@@ -41,10 +41,10 @@ static struct error *list_plain(struct tracedat *file, struct ring *ring, struct
 	return NULL;
 }
 
-static struct error *read_words(const struct tracedat *file, struct window *window, uint64_t offset,
-				size_t count, struct cursor *words)
+static struct error *read_words(const struct tracedat *file, struct read_buffer *window,
+				uint64_t offset, size_t count, struct cursor *words)
 {
-	const struct source *source = &file->recording->source;
+	const struct byte_source *source = &file->recording->source;
 
 	*words = (struct cursor){ .swap = file->swap };
 	if (add_u64(offset, 4 * count) > source->size)
@@ -55,7 +55,7 @@ static struct error *read_words(const struct tracedat *file, struct window *wind
 
 /* Versions of trace-cmd differ on whether the ring's size includes the count, so that decides. */
 static struct error *list_compressed(struct tracedat *file, struct ring *ring,
-				     struct window *window, struct totals *totals)
+				     struct read_buffer *window, struct totals *totals)
 {
 	uint64_t offset = add_u64(ring->offset, 4);
 	struct cursor words;
@@ -94,7 +94,7 @@ static void add_chunks(struct tracedat *file, uint32_t ring, size_t first_block)
 struct error *tracedat_list_blocks(struct tracedat *file)
 {
 	struct totals totals = { 0 };
-	struct window window = { 0 };
+	struct read_buffer window = { 0 };
 	struct error *error = NULL;
 
 	for (uint32_t i = 0; i < file->rings.count && !error; i++) {
@@ -117,8 +117,8 @@ struct error *tracedat_list_blocks(struct tracedat *file)
 }
 
 struct error *tracedat_read_block(const struct tracedat *file, const struct ring *ring,
-				  size_t index, struct window *window, struct unpacker *unpacker,
-				  struct cursor *pages)
+				  size_t index, struct read_buffer *window,
+				  struct unpacker *unpacker, struct cursor *pages)
 {
 	const struct block *block = &file->blocks.items[index];
 

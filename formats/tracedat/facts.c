@@ -1,8 +1,6 @@
 #include "formats/tracedat/survey.h"
 
-enum {
-	NO_BUFFER = MOST_BUFFERS
-};
+enum { NO_BUFFER = MOST_BUFFERS };
 
 static const char *const clocks_in_ns[] = { "local",	"global", "perf", "mono",
 					    "mono_raw", "boot",	  "tai",  NULL };

@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 
-enum {
-	SMALLEST_PAGE = 64
-};
+enum { SMALLEST_PAGE = 64 };
 
 struct error *tracedat_add_buffer(struct tracedat *file, struct buffer buffer)
 {

@@ -9,7 +9,7 @@ enum {
 };
 
 struct surveyor {
-	struct window window;
+	struct read_buffer window;
 	struct unpacker unpacker;
 	struct type_findings *types; /* of the current buffer */
 };

@@ -35,18 +35,13 @@ struct buffer {
 
 /* What the records of one tracepoint are to us. */
 struct record_kind {
-	enum {
-		UNDESCRIBED,
-		AN_EVENT,
-		KERNEL_STACK,
-		USER_STACK
-	} role;
+	enum { UNDESCRIBED, AN_EVENT, KERNEL_STACK, USER_STACK } role;
 	uint16_t type;	 /* of an event: its index in the facts */
 	uint16_t buffer; /* of an event: the one buffer that it is taken from */
 	bool names_tasks;
 	struct payload_layout payload;
 	struct quick_layout quick;
-	struct field frames, depth; /* of a stack */
+	struct payload_field frames, depth; /* of a stack */
 };
 
 /* Where some metadata lies: plainly in the file, or in a compressed section. */
@@ -88,7 +83,7 @@ void tracedat_apply_statistics(struct tracedat *file);
 MUST_CHECK struct error *tracedat_list_blocks(struct tracedat *file);
 /* The pages, valid until the next use of the window or the unpacker; none if they are damaged. */
 MUST_CHECK struct error *tracedat_read_block(const struct tracedat *file, const struct ring *ring,
-					     size_t index, struct window *window,
+					     size_t index, struct read_buffer *window,
 					     struct unpacker *unpacker, struct cursor *pages);
 
 /* kinds.c: fills in `kinds`, and the event types of the facts. */

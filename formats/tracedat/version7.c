@@ -25,7 +25,7 @@ struct section {
 
 /* A section's content: a range of the file, or what that unpacks to. */
 struct content {
-	struct source unpacked;
+	struct byte_source unpacked;
 	struct scanner scanner;
 };
 
@@ -67,9 +67,9 @@ static struct error *open_content(struct reading *reading, struct stored section
 		return NULL;
 
 	struct error *error = tracedat_unpack(reading->file, section, &unpacker);
-	content->unpacked = (struct source){ .path = recording->source.path,
-					     .size = unpacker.block.count,
-					     .memory = unpacker.block };
+	content->unpacked = (struct byte_source){ .path = recording->source.path,
+						  .size = unpacker.block.count,
+						  .memory = unpacker.block };
 	content->scanner = scanner_over(&content->unpacked, 0, UINT64_MAX, swap);
 	unpacker.block.items = NULL;
 	unpacker_free(&unpacker);
@@ -212,7 +212,7 @@ static struct error *read_codec(struct tracedat *file, struct scanner *scanner)
 /* `next` is left at the first link that leads nowhere, or becomes 0. */
 static struct error *follow_options(struct reading *reading, uint64_t *next)
 {
-	const struct source *source = &reading->file->recording->source;
+	const struct byte_source *source = &reading->file->recording->source;
 	uint64_t bytes_read = 0;
 
 	for (size_t count = 0; *next; count++) {
@@ -250,7 +250,7 @@ static struct error *salvage(struct reading *reading, uint64_t offset)
 
 struct error *tracedat_read_v7(struct tracedat *file, struct scanner *scanner)
 {
-	const struct source *source = &file->recording->source;
+	const struct byte_source *source = &file->recording->source;
 	struct reading reading = { .file = file };
 
 	TRY(read_codec(file, scanner));

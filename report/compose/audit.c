@@ -48,9 +48,7 @@ static const char *sentence(const struct judgement *judgement, struct arena *are
 
 void describe_breaches(struct notes *lines, const struct audit *audit)
 {
-	enum {
-		MOST_LINES = 1000
-	};
+	enum { MOST_LINES = 1000 };
 	struct arena scratch = { 0 };
 
 	vec_each(judgement, &audit->judgements)

@@ -7,9 +7,7 @@
 #include "analyzer/findings.h"
 #include "analyzer/table/grouping.h"
 
-enum {
-	BREAKDOWNS = 3
-};
+enum { BREAKDOWNS = 3 };
 
 /* The keys with one more; or as they are, if the input cannot tell that one. */
 struct table_spec breakdown_spec(const struct key_list *by, uint32_t abilities, size_t index);

@@ -70,9 +70,7 @@ static void add_method(struct document *document, const struct comparison *compa
 
 static void add_renames(struct document *document, const struct comparison *comparison)
 {
-	enum {
-		MOST_RENAMES = 10
-	};
+	enum { MOST_RENAMES = 10 };
 	const struct rowset *layout = &comparison->sides[BEFORE].sum;
 	struct notes lines = { 0 };
 
@@ -131,9 +129,7 @@ const char *change_sentence(const struct comparison *comparison, const struct me
 
 void describe_failures(struct notes *lines, const struct comparison *comparison)
 {
-	enum {
-		MOST_LINES = 10
-	};
+	enum { MOST_LINES = 10 };
 	struct arena scratch = { 0 };
 	size_t count = 0;
 

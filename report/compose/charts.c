@@ -2,11 +2,7 @@
 
 #include "report/compose/distribution.h"
 
-enum {
-	MOST_PARTS = 6,
-	MOST_FRAMES = 16,
-	MOST_LANES = 12
-};
+enum { MOST_PARTS = 6, MOST_FRAMES = 16, MOST_LANES = 12 };
 
 uint32_t charts_needs(const struct print_options *options)
 {

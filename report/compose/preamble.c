@@ -3,9 +3,7 @@
 #include "analyzer/source.h"
 #include "base/units.h"
 
-enum {
-	SCHEMA = 1
-};
+enum { SCHEMA = 1 };
 
 struct value recordings_value(struct arena *arena, const struct overview *overview)
 {
@@ -157,9 +155,7 @@ static void add_left_out(struct document *document, const struct quality *qualit
 
 void compose_quality(struct document *document, struct value *to, const struct overview *overview)
 {
-	enum {
-		MOST_ALERTS = 5
-	};
+	enum { MOST_ALERTS = 5 };
 	size_t alerts = overview->alerts.lines.count;
 
 	value_set(&document->arena, to, "quality", quality_value(&document->arena, overview));

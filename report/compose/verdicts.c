@@ -3,9 +3,7 @@
 #include "analyzer/compare/amount.h"
 #include "report/compose/charts.h"
 
-enum {
-	MOST_CHARTED_ROWS = 2000
-};
+enum { MOST_CHARTED_ROWS = 2000 };
 
 static bool wants_chart(const struct document *document, const struct print_options *options)
 {

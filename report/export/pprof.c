@@ -30,12 +30,7 @@ enum {
 	FUNCTION_NAME = 2,
 };
 
-enum {
-	WIRE_NUMBER = 0,
-	WIRE_BYTES = 2,
-	ONLY_MAPPING = 1,
-	CHUNK_SIZE = 1 << 16
-};
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, ONLY_MAPPING = 1, CHUNK_SIZE = 1 << 16 };
 
 struct pprof {
 	FILE *stream;
@@ -166,10 +161,7 @@ static void add_names(struct pprof *pprof)
 void export_pprof(FILE *stream, const struct analysis *analysis, enum profile_kind kind,
 		  const struct profile_entry *entries, size_t count)
 {
-	enum {
-		GZIP_WINDOW = MAX_WBITS + 16,
-		MEMORY_LEVEL = 8
-	};
+	enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
 	struct pprof pprof = { .stream = stream, .strings = interner_create() };
 
 	if (deflateInit2(&pprof.zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,

@@ -20,13 +20,7 @@ enum {
 	OTHERS = FIRST_SLOW_PATH - FIRST_OTHER,
 };
 
-enum {
-	SPINLOCK,
-	MUTEX,
-	RWSEM_WRITE,
-	RWSEM_READ,
-	TYPE_COUNT
-};
+enum { SPINLOCK, MUTEX, RWSEM_WRITE, RWSEM_READ, TYPE_COUNT };
 
 static const struct lock_type types[TYPE_COUNT] = {
 	[SPINLOCK] = { "queued_spin_lock_slowpath", 1, 0, false },

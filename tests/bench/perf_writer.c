@@ -185,9 +185,7 @@ void perf_writer_name_thread(struct perf_writer *writer, uint32_t pid, uint32_t 
 
 static void put_payload(text_buffer *out, const struct sample *sample)
 {
-	enum {
-		FIXED_SIZE = 24
-	};
+	enum { FIXED_SIZE = 24 };
 	uint32_t name_size = sample->name ? (uint32_t)strlen(sample->name) + 1 : 0;
 	uint32_t name_field = name_size << 16 | FIXED_SIZE;
 

@@ -2,9 +2,7 @@
 #include "symbols/kallsyms.h"
 #include "symbols/symbols.h"
 
-enum {
-	MOST_LOOKUPS = 32
-};
+enum { MOST_LOOKUPS = 32 };
 
 struct input {
 	const uint8_t *data;

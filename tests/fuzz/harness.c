@@ -7,9 +7,7 @@
 #include "base/vec.h"
 #include "cli/cli.h"
 
-enum {
-	MOST_WORDS = 8
-};
+enum { MOST_WORDS = 8 };
 
 static const char *const commands[][MOST_WORDS] = {
 	{ "report" },

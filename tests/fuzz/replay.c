@@ -8,9 +8,7 @@
 #include "formats/input/source.h"
 #include "tests/fuzz/harness.h"
 
-enum {
-	SECONDS_OF_A_HANG = 120
-};
+enum { SECONDS_OF_A_HANG = 120 };
 
 static void run_on(const char *bytes, size_t size)
 {
@@ -24,7 +22,7 @@ static void run_on(const char *bytes, size_t size)
 
 static struct error *replay(const char *path, bool cuts)
 {
-	struct source source;
+	struct byte_source source;
 	char *bytes = NULL;
 	struct error *error = source_open(path, &source);
 

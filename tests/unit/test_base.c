@@ -8,9 +8,7 @@
 
 TEST(a_map_finds_what_is_left_after_removals)
 {
-	enum {
-		KEYS = 20000
-	};
+	enum { KEYS = 20000 };
 	static char values[KEYS];
 	struct map map = { 0 };
 
@@ -24,10 +22,7 @@ TEST(a_map_finds_what_is_left_after_removals)
 	map_free(&map);
 }
 
-enum {
-	WORDS = 30000,
-	THREADS = 4
-};
+enum { WORDS = 30000, THREADS = 4 };
 
 struct race {
 	struct interner *interner;

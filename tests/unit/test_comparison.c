@@ -5,11 +5,7 @@
 #include "analyzer/compare/tolerance.h"
 #include "tests/unit/support.h"
 
-enum {
-	LOCKS = 100,
-	RUNS = 5,
-	SIMULATIONS = 400
-};
+enum { LOCKS = 100, RUNS = 5, SIMULATIONS = 400 };
 
 static double p_of_first_row(const double *values, size_t rows, size_t before, size_t after)
 {

@@ -8,7 +8,7 @@
 static int copy_of(const char *path)
 {
 	int fd = memfd_create("recording", MFD_CLOEXEC);
-	struct source source;
+	struct byte_source source;
 	char *bytes;
 
 	assert_succeeds(source_open(path, &source));

@@ -16,9 +16,7 @@ static int ascending(const void *a, const void *b)
 
 TEST(percentiles_of_merged_series_are_within_one_percent)
 {
-	enum {
-		COUNT = 5000
-	};
+	enum { COUNT = 5000 };
 	static uint64_t times[COUNT];
 	const struct scale usual = { 0 };
 	struct tally parts[2] = { 0 };
@@ -54,9 +52,7 @@ TEST(the_usual_buckets_cover_every_time_once)
 
 TEST(coverage_is_the_union_of_overlapping_holds)
 {
-	enum {
-		LENGTH = 20000
-	};
+	enum { LENGTH = 20000 };
 	static bool held[LENGTH];
 	struct coverage coverage = { 0 };
 	uint64_t seed = 2, expected = 0;
@@ -102,9 +98,7 @@ static void count_cycle(void *context, UNUSED const uint32_t *cycle, size_t leng
 
 TEST(a_long_chain_has_no_cycle_until_it_is_closed)
 {
-	enum {
-		NODES = 5000
-	};
+	enum { NODES = 5000 };
 	static struct arc arcs[NODES];
 	struct found found = { 0 };
 
@@ -119,9 +113,7 @@ TEST(a_long_chain_has_no_cycle_until_it_is_closed)
 
 TEST(too_many_cycles_are_admitted)
 {
-	enum {
-		NODES = 60
-	};
+	enum { NODES = 60 };
 	VEC(struct arc) arcs = { 0 };
 	struct found found = { 0 };
 

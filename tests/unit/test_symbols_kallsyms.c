@@ -70,9 +70,7 @@ TEST(other_lines_are_counted)
 
 TEST(lines_survive_the_edges_of_the_window)
 {
-	enum {
-		COUNT = 20000
-	};
+	enum { COUNT = 20000 };
 	text_buffer text = { 0 };
 	struct kallsyms kallsyms;
 

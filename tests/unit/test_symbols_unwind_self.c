@@ -9,9 +9,7 @@
 
 #ifdef __x86_64__
 
-enum {
-	MOST_FRAMES = 64
-};
+enum { MOST_FRAMES = 64 };
 
 struct capture {
 	const uint8_t *stack_end;
