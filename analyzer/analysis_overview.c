@@ -44,6 +44,20 @@ static void alert_to_open_wait(struct analysis *analysis, struct overview *overv
 		  analysis->facts->path);
 }
 
+/* perf on 32-bit Arm, for one, records an address of the stack where the frames should be. */
+static void warn_of_useless_stacks(struct analysis *analysis)
+{
+	size_t useless = 0;
+
+	vec_each(stack, &analysis->stacks.all)
+		useless += (*stack)->caller_name && !(*stack)->frames[(*stack)->caller]->object;
+	if (useless > analysis->stacks.all.count / 2 && !analysis->stacks.user_caller &&
+	    symbols_kernel_defines(analysis->symbols, "schedule"))
+		notes_add(&analysis->warnings,
+			  "most of its stacks lead to no code of the kernel, so its callers mean "
+			  "nothing; trace-cmd record -T unwinds in another way");
+}
+
 static void add_facts(const struct recording_facts *facts, struct overview *overview)
 {
 	overview_add_recording(overview,
@@ -86,6 +100,7 @@ void analysis_overview(struct analysis *analysis, struct overview *overview)
 		if (sources[i] != analysis->source && events_counted(facts, sources[i]->kinds))
 			own.other_sources |= 1U << i;
 	alert_to_open_wait(analysis, &own);
+	warn_of_useless_stacks(analysis);
 	add_warnings(&own, facts->path, &analysis->warnings);
 	add_warnings(&own, facts->path, symbols_warnings(analysis->symbols));
 	overview_merge(overview, &own);

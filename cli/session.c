@@ -103,6 +103,8 @@ struct error *session_begin(struct session *session, const struct command *comma
 	TRY(options_check(options, command->name, command->flag_groups));
 	if (options->step && !(key_list_traits(&options->keys) & KEY_TIME))
 		return error_new("--step goes with --by time");
+	if (options->separator && command->has_no_table)
+		return error_new("-x is for CSV, which '%s' does not write", command->name);
 	TRY(choose_format(session));
 	if (command->inputs != NO_INPUTS)
 		TRY(choose_inputs(session));

@@ -24,6 +24,13 @@ class Names(Story):
                          [("_raw_spin_lock",), ("top",)])
         self.assertIn("top+0x10", self.lockscope("contention", "-v").stdout)
 
+    def test_stacks_that_lead_nowhere_are_pointed_out(self):
+        self.kernel.function("schedule")
+        self.record(b.wait(100, 600, A, stack=[0xFFFFC90000123456]))
+        self.assertIn("callers mean nothing", self.lockscope("contention").stderr)
+        self.record(b.wait(100, 600, A, stack=self.called_by("f")))
+        self.assertEqual(self.lockscope("contention").stderr, "")
+
     def test_a_static_lock_has_its_symbol_and_a_nameless_one_its_usual_caller(self):
         static = self.kernel.variable("table_lock")
         self.record(b.wait(100, 900, static + 8, stack=self.called_by("f")),

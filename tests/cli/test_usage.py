@@ -24,6 +24,7 @@ class CommandLine(Story):
         self.record(b.wait(100, 200, A))
         for words in (["-E", "x"], ["-E"], ["-E", "-1"], ["--min-wait", "5"], ["--time", "2s..1s"],
                       ["--time", "1s"], ["-C", "3-1"], ["-L", "a,,b"], ["--quiet=yes"], ["--step", "1s"],
+                      ["export", "-x", ",", "--format", "folded"],
                       ["info", "--by", "cpu"], ["order", "a", "b"], ["-", "-"], ["missing.data"],
                       ["--kallsyms", "a", "--kallsyms", "b"], ["--min-wait", "99999999999999s"]):
             with self.subTest(words):
