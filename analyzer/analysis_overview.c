@@ -49,8 +49,12 @@ static void warn_of_useless_stacks(struct analysis *analysis)
 {
 	size_t useless = 0;
 
-	vec_each(stack, &analysis->stacks.all)
-		useless += (*stack)->caller_name && !(*stack)->frames[(*stack)->caller]->object;
+	vec_each(stack, &analysis->stacks.all) {
+		const struct frame *caller =
+			(*stack)->caller_name ? (*stack)->frames[(*stack)->caller] : NULL;
+
+		useless += caller && !caller->resolved && text_equal(caller->object, "kernel");
+	}
 	if (useless > analysis->stacks.all.count / 2 && !analysis->stacks.user_caller &&
 	    symbols_kernel_defines(analysis->symbols, "schedule"))
 		notes_add(&analysis->warnings,
