@@ -140,10 +140,14 @@ bool contexts_judge(struct analysis *analysis, const struct party *who, uint64_t
 		truths |= true_lock_terms(contexts, party_actor(who), now, own);
 	if (contexts->in_terms && who->stack)
 		truths |= matching_terms(contexts, NULL, who->stack);
-	for (size_t i = 0; i < condition->terms.count; i++)
+
+	uint64_t last = 0;
+	for (size_t i = 0; i < condition->terms.count; i++) {
+		last = BIT(i);
 		if (is_true(&condition->terms.items[i], truths, who))
-			truths |= BIT(i);
-	return truths & BIT(condition->terms.count - 1);
+			truths |= last;
+	}
+	return truths & last;
 }
 
 bool event_type_matches(const char *pattern, const struct event_type *type)

@@ -78,6 +78,7 @@ struct options {
 	struct arena arena;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered for reading the table */
 struct flag {
 	const char *name; /* without dashes */
 	char letter;

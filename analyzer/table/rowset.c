@@ -110,21 +110,21 @@ static int larger_first(const void *a, const void *b)
 /* The value of the row at a rank, from 1. There are that many. */
 static double value_at_rank(const struct rowset *rowset, const struct measure *by, size_t rank)
 {
-	VEC(double) best = { 0 };
-	double least = -1;
+	double *best = mem_alloc(2 * rank, sizeof(*best)), least = -1;
+	size_t count = 0;
 
 	vec_each(row, &rowset->rows) {
 		double value = value_number(row_measure(rowset, *row, by));
 
 		if (value > least)
-			vec_push(&best, value);
-		if (best.count < 2 * rank && row < vec_last(&rowset->rows))
+			best[count++] = value;
+		if (count < 2 * rank && row < vec_last(&rowset->rows))
 			continue;
-		vec_sort(&best, larger_first);
-		best.count = rank;
-		least = best.items[rank - 1];
+		qsort(best, count, sizeof(*best), larger_first);
+		count = rank;
+		least = best[rank - 1];
 	}
-	vec_free(&best);
+	free(best);
 	return least;
 }
 

@@ -102,7 +102,7 @@ static void propose_edge(struct order *order, struct entry *held, const struct i
 		struct proposal *proposal = map_get(&order->proposals, (uintptr_t)held, ends.to);
 
 		if (!proposal && order->taken.edges.count + order->proposals.count >=
-					 MOST_EDGES * (ends.to & INSTANCE ? 1U : 2U)) {
+					 (size_t)MOST_EDGES * (ends.to & INSTANCE ? 1 : 2)) {
 			order->is_full = true;
 			return;
 		}

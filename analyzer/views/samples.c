@@ -83,16 +83,19 @@ static void destroy(struct sink *sink)
 	free(CONTAINER_OF(sink, struct samples, sink));
 }
 
-static struct error *choose_type(const struct recording_facts *facts, const char *event,
-				 const struct event_type **chosen)
+static const struct event_type *choose_type(const struct recording_facts *facts, const char *event)
 {
-	*chosen = NULL;
+	const struct event_type *chosen = NULL;
+
 	vec_each(type, &facts->types)
 		if ((event ? event_type_matches(event, type) : !type->system && type->count) &&
-		    (!*chosen || type->count > (*chosen)->count))
-			*chosen = type;
-	if (*chosen)
-		return NULL;
+		    (!chosen || type->count > chosen->count))
+			chosen = type;
+	return chosen;
+}
+
+static struct error *nothing_to_sample(const struct recording_facts *facts, const char *event)
+{
 	if (event)
 		return event_type_missing(facts, event);
 	return error_hint(
@@ -129,7 +132,9 @@ struct error *samples_attach(struct analysis *analysis, const char *event,
 				.by_instance = has_key(by, "lock"),
 				.by_kind = has_key(by, "type") || has_key(by, "mode") };
 
-	TRY(choose_type(analysis->facts, event, &made.type));
+	made.type = choose_type(analysis->facts, event);
+	if (!made.type)
+		return nothing_to_sample(analysis->facts, event);
 	set_abilities(analysis, made.type);
 	made.asks_for_locks = made.by_class || made.by_instance || made.by_kind ||
 			      analysis->query->locks.count || analysis->query->types;
