@@ -15,58 +15,12 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analyzer/table/keys.h"
-#include "analyzer/table/measures.h"
 #include "base/str.h"
 #include "base/text_file.h"
 #include "formats/input_file.h"
-
-/*
- * Recognising earlier output by how it begins. The patterns also match what earlier releases wrote.
- */
+#include "report/tables/compose.h"
 
 enum { HEAD_BYTES = 1 << 16 };
-
-#define LINE "[^\n]*\n"
-#define GAP "[ \n]+" /* a narrow terminal wraps the heading */
-/* The line below a title, as in "Linux 6.12, x86_64, 4 CPUs, 1.54 s, lockdep events". */
-#define INPUTS                                                                                     \
-	"(before:([^\n]|\n  )* [0-9]+" GAP "run|Sums from /proc/lock.?_stat|(([^,\n]|\n  )+," GAP  \
-	"){0,3}(no" GAP "times|"                                                                   \
-	"[0-9.,]+" GAP "[num]?s(" GAP "in" GAP "all)?)(," GAP "[a-z-]+" GAP "events|\n\n))"
-#define NUMBER_CELL "[-+<>]?[0-9][0-9,.]*( [num]?s|%)?"
-
-/* Without its heading, as -q writes it, a table is known only by its shape. */
-static const struct {
-	const char *whole, *quiet;
-} patterns[] = {
-	[FORMAT_TEXT] = { "^" LINE "(  " LINE ")*" INPUTS,
-			  "^(1\\. " LINE "(   " LINE ")*   [A-Z][a-z]+: |(possible|deadlock)  |"
-			  "([^\n\t#]*[^ \n]  +(" NUMBER_CELL "|-)(  [^\n]*)?\n)"
-			  "(([^\n]*  [^\n]*)?\n)*$)" },
-	[FORMAT_JSON] = { .whole = "^\\{\n  \"schema\": [0-9]+,\n  \"command\": " },
-	[FORMAT_CSV] = { "^([a-z0-9_]+,)*(from_ns,to_ns|start_ns,duration_ns|"
-			 "(wait|hold|spin)_total_ns|system,count,stacks|deadlock,edges|"
-			 "measure,before,after|rule,line,measure|samples,share_pct)[,\n]",
-			 "^[^\n]*,(-?[0-9.]+|true|false|)(,[^\n]*)?\n([^,\n]*," LINE ")*$" },
-	[FORMAT_MARKDOWN] = { "^### (" LINE "\n" INPUTS
-			      "|(Passed|Cannot judge|Failed: [^\n]*)\n\n- )",
-			      "^\n(#### |\\| " LINE "(\\| (:--|--:) )+\\|\n)" },
-	[FORMAT_HTML] = { .whole = "^<!DOCTYPE html>\n.*<title>[^\n]* · lockscope</title>" },
-	[FORMAT_JUNIT] = { .whole = "^<\\?xml " LINE "<testsuites name=\"lockscope " },
-	/* The sample types, contentions and delay, whose names are the first strings. */
-	[FORMAT_PPROF] = { .whole = "^\n\x04\x08\x01\x10\x02\n\x04\x08\x03\x10\x04Z\x04\x08\x01\x10"
-				    "\x02" },
-	[FORMAT_FOLDED] = { .whole = "^([^\n]*;\\[[^\n]*] [0-9]+\n)+$" },
-	[FORMAT_CHROME] = { .whole = "^\\{\"displayTimeUnit\":\"ns\",\"otherData\":\\{"
-				     "\"recording\":" },
-	[FORMAT_SUMMARY] = { .whole = "^\n*lockscope summary [0-9]+\n" },
-	/* A budget that somebody has edited no longer matches, and so is not replaced. */
-	[FORMAT_BUDGET] = { .whole = "^# A (starting )?budget for `lockscope check`" LINE
-				     "(# (`other`|Totals) " LINE ")+"
-				     "(\n|[^#\n][^\n]* <= [^ \n]+  # seen: " LINE ")*$" },
-	[FORMAT_CATALOGUE] = { .whole = "^lockscope-catalogue [0-9]+\n" },
-};
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -78,30 +32,6 @@ static bool matches(const char *pattern, const char *text)
 	const bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
 	regfree(&compiled);
 	return found;
-}
-
-static bool is_column(const char *word)
-{
-	for (const struct measure *measure = measures; measure->name; measure++)
-		if (text_equal(measure->key, word))
-			return true;
-	for (const struct key *key = keys; key->name; key++)
-		for (const struct field *field = key->fields; field->key; field++)
-			if (text_equal(field->key, word))
-				return true;
-	return false;
-}
-
-/* With --by and -F, a table of locks may have any of the keys and measures as its header. */
-static bool has_lock_columns(const char *head)
-{
-	AUTO_FREE char *line = mem_copy(head, strcspn(head, "\n"));
-	size_t count = 0;
-
-	for (char *rest = line; rest; count++)
-		if (!is_column(strsep(&rest, ",")))
-			return false;
-	return count > 1;
 }
 
 /* The first whole lines, without colours and carriage returns, and with commas for -x. */
@@ -155,14 +85,15 @@ static bool is_input(const char *path)
 /* Whether a regular file holds what lockscope writes in this format. */
 static bool file_is_output(const char *path, const struct print_options *kind)
 {
-	const char *quiet = kind->quiet ? patterns[kind->format].quiet : NULL;
+	const struct signature signature = format_signature(kind->format);
 	AUTO_VEC text_buffer head = { 0 };
 
 	if (!read_head(path, kind, &head))
 		return false;
-	return matches(patterns[kind->format].whole, text_of(&head)) ||
-	       (kind->format == FORMAT_CSV && has_lock_columns(text_of(&head))) ||
-	       (quiet && matches(quiet, text_of(&head)) && !is_input(path));
+	return matches(signature.whole, text_of(&head)) ||
+	       (kind->format == FORMAT_CSV && is_header_of_rowset(text_of(&head))) ||
+	       (kind->quiet && signature.quiet && matches(signature.quiet, text_of(&head)) &&
+		!is_input(path));
 }
 
 enum {

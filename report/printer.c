@@ -2,26 +2,37 @@
 
 #include <strings.h>
 
+#include "analyzer/gate/budget.h"
+#include "report/export/export.h"
+#include "report/render/junit.h"
 #include "report/render/renderer.h"
 #include "report/render/unicode.h"
 
 static const struct {
 	const char *name;
 	const struct renderer *renderer; /* NULL if the format is not a table */
+	const char *signature;		 /* of a format without a renderer */
 } formats[] = {
-	[FORMAT_TEXT] = { "text", &text_renderer },
-	[FORMAT_JSON] = { "json", &json_renderer },
-	[FORMAT_CSV] = { "csv", &csv_renderer },
-	[FORMAT_MARKDOWN] = { "markdown", &markdown_renderer },
-	[FORMAT_HTML] = { "html", &html_renderer },
-	[FORMAT_JUNIT] = { "junit", NULL },
-	[FORMAT_PPROF] = { "pprof", NULL },
-	[FORMAT_FOLDED] = { "folded", NULL },
-	[FORMAT_CHROME] = { "chrome", NULL },
-	[FORMAT_SUMMARY] = { "summary", NULL },
-	[FORMAT_BUDGET] = { "budget", NULL },
-	[FORMAT_CATALOGUE] = { "catalogue", NULL },
+	[FORMAT_TEXT] = { "text", .renderer = &text_renderer },
+	[FORMAT_JSON] = { "json", .renderer = &json_renderer },
+	[FORMAT_CSV] = { "csv", .renderer = &csv_renderer },
+	[FORMAT_MARKDOWN] = { "markdown", .renderer = &markdown_renderer },
+	[FORMAT_HTML] = { "html", .renderer = &html_renderer },
+	[FORMAT_JUNIT] = { "junit", .signature = junit_signature },
+	[FORMAT_PPROF] = { "pprof", .signature = pprof_signature },
+	[FORMAT_FOLDED] = { "folded", .signature = folded_signature },
+	[FORMAT_CHROME] = { "chrome", .signature = chrome_signature },
+	[FORMAT_BUDGET] = { "budget", .signature = budget_signature },
+	/* The stored formats name themselves in their first line. */
+	[FORMAT_SUMMARY] = { "summary", .signature = "^\n*lockscope summary [0-9]+\n" },
+	[FORMAT_CATALOGUE] = { "catalogue", .signature = "^lockscope-catalogue [0-9]+\n" },
 };
+
+struct signature format_signature(enum format format)
+{
+	return formats[format].renderer ? formats[format].renderer->signature
+					: (struct signature){ .whole = formats[format].signature };
+}
 
 const char *format_name(size_t index)
 {

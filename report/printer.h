@@ -40,6 +40,29 @@ bool format_is_for_people(enum format format);
 /* Whether the format draws a document's `charts`. */
 bool format_has_charts(enum format format);
 
+/*
+ * How the files of a format begin, so that --output replaces only earlier output: extended regular
+ * expressions, which must also match what earlier releases wrote. Each stands beside its writer.
+ */
+struct signature {
+	const char *whole;
+	const char *quiet; /* the shape of rows without a heading, as -q writes them; or NULL */
+};
+
+struct signature format_signature(enum format format);
+
+#define ANY_LINE "[^\n]*\n"
+#define GAP "[ \n]+" /* a narrow terminal wraps lines */
+/*
+ * The line below a title: "before: 1 run" in a diff, that of a lock_stat, or one such as
+ * "Linux 6.12, x86_64, 4 CPUs, 1.54 s, lockdep events".
+ */
+#define INPUTS_LINE                                                                                \
+	"(before:([^\n]|\n  )* [0-9]+" GAP "run|Sums from /proc/lock.?_stat|" MACHINE_AND_TIME ")"
+#define MACHINE_AND_TIME                                                                           \
+	"(([^,\n]|\n  )+," GAP "){0,3}(no" GAP "times|[0-9.,]+" GAP "[num]?s(" GAP "in" GAP        \
+	"all)?)(," GAP "[a-z-]+" GAP "events|\n\n)"
+
 /* How a cell is formatted for people. JSON and CSV get the raw value. */
 enum unit {
 	UNIT_NAME,	/* text, or a list of texts; shortened if the terminal is narrow */
@@ -91,7 +114,7 @@ struct document {
 	const char *verdict;
 
 	/* For people. The first three are printed above the table, the others below. */
-	struct strlist heading; /* its first line is the title */
+	struct strlist heading; /* the title, then a line that matches INPUTS_LINE */
 	struct strlist alerts;	/* what must not be overlooked */
 	struct strlist totals;
 	struct strlist footnotes;   /* what was lost or left out */

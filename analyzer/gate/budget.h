@@ -72,6 +72,8 @@ MUST_CHECK struct error *budget_check_run(struct budget_check *check, struct inp
 					  const struct query *query, uint32_t histograms);
 void budget_check_free(struct budget_check *check);
 
+/* A regular expression for what budget_init_run() writes. */
+extern const char budget_signature[];
 /* Appends a budget that all inputs keep with room for noise, and adds their warnings. */
 MUST_CHECK struct error *budget_init_run(struct inputs *inputs, const struct query *query,
 					 const struct quality_limits *limits, text_buffer *out,

@@ -268,6 +268,8 @@ static uint64_t on_span(void *context, const struct lock_span *span)
 	return track->tid;
 }
 
+const char chrome_signature[] = "^\\{\"displayTimeUnit\":\"ns\",\"otherData\":\\{\"recording\":";
+
 static void begin(void *context, struct pass *pass, enum span_source spans)
 {
 	struct chrome_trace *trace = context;

@@ -20,6 +20,8 @@ static void add_folded_frame(text_buffer *line, const char *name)
 }
 
 /* The lock's brackets keep a name that ends in a space and digits from reading as a count. */
+const char folded_signature[] = "^([^\n]*;\\[[^\n]*] [0-9]+\n)+$";
+
 static void write_folded(FILE *stream, const struct profile *profile)
 {
 	AUTO_VEC text_buffer line = { 0 };
@@ -62,6 +64,9 @@ enum {
 };
 
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2, ONLY_MAPPING = 1, CHUNK_SIZE = 1 << 16 };
+
+/* The sample types, contentions and delay, whose names are the first strings. */
+const char pprof_signature[] = "^\n\x04\x08\x01\x10\x02\n\x04\x08\x03\x10\x04Z\x04\x08\x01\x10\x02";
 
 struct pprof {
 	FILE *stream;

@@ -4,6 +4,8 @@
 #include "analyzer/views/views.h"
 #include "report/report.h"
 
+extern const char pprof_signature[], folded_signature[], chrome_signature[];
+
 /* Writes pprof, folded stacks or a Chrome trace, as the format of the report says. */
 MUST_CHECK struct error *report_export(struct report *report);
 

@@ -349,6 +349,7 @@ static void html_end(struct printer *printer)
 
 const struct renderer html_renderer = {
 	.audience = FOR_PEOPLE,
+	.signature.whole = "^<!DOCTYPE html>\n.*<title>[^\n]* · lockscope</title>",
 	.state_size = sizeof(struct html_state),
 	.begin = html_begin,
 	.row = html_row,

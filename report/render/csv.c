@@ -93,6 +93,12 @@ static void csv_row(struct printer *printer, const struct value *cells)
 
 const struct renderer csv_renderer = {
 	.audience = FOR_PROGRAMS,
+	/* Columns that each document always has, unless is_header_of_rowset() knows its header. */
+	.signature.whole =
+		"^([a-z0-9_]+,)*(from_ns,to_ns|start_ns,duration_ns|"
+		"(wait|hold|spin)_total_ns|system,count,stacks|deadlock,edges|"
+		"measure,before,after|rule,line,measure|samples,share_pct|name,label,runs)[,\n]",
+	.signature.quiet = "^[^\n]*,(-?[0-9.]+|true|false|)(,[^\n]*)?\n([^,\n]*," ANY_LINE ")*$",
 	.begin = csv_begin,
 	.row = csv_row,
 };

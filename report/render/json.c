@@ -171,6 +171,7 @@ static void json_end(struct printer *printer)
 
 const struct renderer json_renderer = {
 	.audience = FOR_PROGRAMS,
+	.signature.whole = "^\\{\n  \"schema\": [0-9]+,\n  \"command\": ",
 	.state_size = sizeof(struct json_state),
 	.begin = json_begin,
 	.row = json_row,

@@ -72,6 +72,8 @@ static void add_opening(text_buffer *out, const char *element, const char *suite
 		element, suite, junit->cases.count, counts[VERDICT_FAIL], counts[VERDICT_UNKNOWN]);
 }
 
+const char junit_signature[] = "^<\\?xml [^\n]*\n<testsuites name=\"lockscope ";
+
 void junit_print(FILE *stream, struct redactor *redactor, const char *suite,
 		 const struct junit *junit, const struct strlist *warnings)
 {

@@ -19,6 +19,8 @@ struct junit {
 	struct arena arena; /* for their strings */
 };
 
+extern const char junit_signature[];
+
 /* Cases of the same name are numbered, since GitLab would drop all but one. */
 void junit_print(FILE *stream, struct redactor *redactor, const char *suite,
 		 const struct junit *junit, const struct strlist *warnings);

@@ -283,6 +283,9 @@ static void markdown_end(struct printer *printer)
 
 const struct renderer markdown_renderer = {
 	.audience = FOR_PEOPLE,
+	.signature.whole =
+		"^### (" ANY_LINE "\n" INPUTS_LINE "|(Passed|Cannot judge|Failed: [^\n]*)\n\n- )",
+	.signature.quiet = "^\n(#### |\\| " ANY_LINE "(\\| (:--|--:) )+\\|\n)",
 	.state_size = sizeof(struct markdown_state),
 	.begin = markdown_begin,
 	.row = markdown_row,

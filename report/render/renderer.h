@@ -21,6 +21,7 @@ struct printer {
 
 struct renderer {
 	enum audience audience;
+	struct signature signature;
 	size_t state_size;
 	/* Called before the first row, or before end() without rows. May be NULL. */
 	void (*begin)(struct printer *printer);

@@ -542,6 +542,12 @@ static void text_end(struct printer *printer)
 
 const struct renderer text_renderer = {
 	.audience = FOR_PEOPLE,
+	.signature.whole = "^" ANY_LINE "(  " ANY_LINE ")*" INPUTS_LINE,
+	/* A numbered section, a row of `order`, or a row with a number. */
+	.signature.quiet =
+		"^(1\\. " ANY_LINE "(   " ANY_LINE ")*   [A-Z][a-z]+: |(possible|deadlock)  |"
+		"([^\n\t#]*[^ \n]  +([-+<>]?[0-9][0-9,.]*( [num]?s|%)?|-)(  [^\n]*)?\n)"
+		"(([^\n]*  [^\n]*)?\n)*$)",
 	.state_size = sizeof(struct terminal),
 	.begin = text_begin,
 	.row = text_row,

@@ -222,6 +222,32 @@ void columns_add_details(struct table_columns *layout)
 	    (struct column_source){ .read = read_details });
 }
 
+static bool is_column(const char *word)
+{
+	static const char *const others[] = { "hold_includes_wait", "holder_from",
+					      "share_margin_pct", "frames", NULL };
+
+	for (const struct measure *measure = measures; measure->name; measure++)
+		if (text_equal(measure->key, word))
+			return true;
+	for (const struct key *key = keys; key->name; key++)
+		for (const struct field *field = key->fields; field->key; field++)
+			if (text_equal(field->key, word))
+				return true;
+	return text_matches_any(others, word);
+}
+
+bool is_header_of_rowset(const char *csv)
+{
+	AUTO_FREE char *line = mem_copy(csv, strcspn(csv, "\n"));
+	size_t count = 0;
+
+	for (char *rest = line; rest; count++)
+		if (!is_column(strsep(&rest, ",")))
+			return false;
+	return count > 1;
+}
+
 void columns_read(const struct table_columns *layout, const struct row *row, struct value *cells)
 {
 	vec_each(source, &layout->sources)

@@ -66,6 +66,9 @@ void columns_add_share_margin(struct table_columns *layout);
 /* The stacks of -v. */
 void columns_add_details(struct table_columns *layout);
 
+/* Whether CSV begins with such columns, of which --by and -F may choose any. */
+bool is_header_of_rowset(const char *csv);
+
 /* Fills in the cells of the columns added above; they live as long as the rowset. */
 void columns_read(const struct table_columns *layout, const struct row *row, struct value *cells);
 /* Prints the first `count` rows of a document that has no other columns. */

@@ -138,20 +138,35 @@ class OutputFile(OutputCase):
                             self.assertIn("not overwritten", self.error(*words, *quiet, "--output", name))
             self.assertEqual((self.folder / name).read_bytes(), before)
 
-    def test_every_table_replaces_its_earlier_output(self):
+    def test_every_command_replaces_its_earlier_output_in_every_format(self):
         self.write("rules", "total contended < 1000\n")
+        self.write("tight", "total contended < 1\n")
         for label in "1.0", "the nightly build of last week, on a larger host":
             self.lockscope("save", KNOWN, "--label", label, "--output", label[:3])
         runs = [[*words, KNOWN] for words in TABLES]
-        runs += [["diff", "1.0", "the"], ["diff", "the", "1.0"], ["trend", "1.0", "the"]]
-        runs += [["samples", TESTDATA / "sources/three-views.data"], [TESTDATA / "known.lock_stat"],
-                 [KNOWN, KNOWN], [KNOWN, "-L", "nothing"], ["explain", TESTDATA / "demo/hung.data.zst"]]
+        runs += [["diff", "1.0", "the"], ["diff", "the", "1.0", "--fail-on", "wait_total>+5%"],
+                 ["trend", "1.0", "the"], ["trend", "1.0", "the", "-F", "contended"],
+                 ["check", "--budget", "tight", KNOWN], ["check", "--init", KNOWN], ["save", KNOWN], ["export", KNOWN],
+                 ["blame", KNOWN, "-F", "contended"], ["report", KNOWN, "-F", "contended", "-v"],
+                 ["samples", TESTDATA / "sources/three-views.data"], ["report", TESTDATA / "known.lock_stat"],
+                 ["report", KNOWN, KNOWN], ["report", KNOWN, "-L", "nothing"],
+                 ["explain", TESTDATA / "demo/hung.data.zst"]]
+        # A catalogue needs a kernel, and has a test of its own; the other two take no --output.
+        self.assertEqual({words[0] for words in runs} | {"catalogue", "recipe", "help"},
+                         set(re.findall(r"(?m)^  (\w+)  ", self.lockscope("--help").stdout)))
         for words in runs:
-            for flags in ([], ["-q"], ["--color=always"], ["--format=csv"], ["-x;", "-q"], ["--format=markdown"],
-                          ["--format=markdown", "-q"]):
+            listed = re.search(r"--format FORMAT +(.*)", self.lockscope(words[0], "--help").stdout)
+            forms = listed[1].split(", ") if listed and "--init" not in words else ["text"]
+            if words[0] == "diff" and "--fail-on" not in words:
+                forms.remove("junit")
+            variants = [["--format", form] for form in forms]
+            if "csv" in forms:
+                variants += [["-q"], ["--color=always"], ["-x;", "-q"], ["--format=markdown", "-q"]]
+            for flags in variants:
                 with self.subTest(words=words, flags=flags):
-                    self.write("out", self.lockscope(*words, *flags, env={"COLUMNS": "40"}).stdout)
-                    self.lockscope(*words, *flags, "--output", "out")
+                    self.write("out", "")
+                    for columns in "40", "200":
+                        self.lockscope(*words, *flags, "--output", "out", code=(0, 1, 3), env={"COLUMNS": columns})
 
     def test_a_catalogue_may_be_replaced_by_a_catalogue(self):
         self.write("out", (TESTDATA / "catalogue/version-1.catalogue").read_bytes())
