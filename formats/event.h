@@ -27,11 +27,12 @@ enum event_kind {
 	EVENT_SCHED_WAKING, /* other_tid is woken */
 
 	/*
-	 * address: the mm_struct. value: MMAP_LOCK_WRITE, and for RETURNED also MMAP_LOCK_SUCCESS.
+	 * A kernel lock's own tracepoints, around each call that takes or releases it. Any number
+	 * of sources can share these kinds. address, value: enum lock_call_flag
 	 */
-	EVENT_MMAP_LOCK_START,
-	EVENT_MMAP_LOCK_RETURNED,
-	EVENT_MMAP_LOCK_RELEASED,
+	EVENT_LOCK_CALL,
+	EVENT_LOCK_RETURN,
+	EVENT_UNLOCK_CALL,
 
 	EVENT_HARDIRQ_ENTRY, /* irq_handler_entry, and the entries of irq_vectors */
 	EVENT_HARDIRQ_EXIT,
@@ -53,7 +54,7 @@ enum event_kind {
 };
 
 enum task_switch { SWITCH_IN, SWITCH_OUT, SWITCH_PREEMPTED };
-enum { MMAP_LOCK_WRITE = 1, MMAP_LOCK_SUCCESS = 2 };
+enum lock_call_flag { CALL_WRITES = 1, CALL_SUCCEEDED = 2 };
 
 /* The operations of futex(2), which are the same on all architectures. */
 enum futex_operation {
@@ -93,9 +94,8 @@ static inline int futex_command(int operation)
 #define KINDS_USER_LOCK                                                                            \
 	(BIT(EVENT_FUTEX_ENTER) | BIT(EVENT_FUTEX_EXIT) | BIT(EVENT_PROBE_ENTER) |                 \
 	 BIT(EVENT_PROBE_RETURN))
-#define KINDS_MMAP_LOCK                                                                            \
-	(BIT(EVENT_MMAP_LOCK_START) | BIT(EVENT_MMAP_LOCK_RETURNED) | BIT(EVENT_MMAP_LOCK_RELEASED))
-#define KINDS_ANY_LOCK (KINDS_KERNEL_LOCK | KINDS_USER_LOCK | KINDS_MMAP_LOCK)
+#define KINDS_LOCK_CALL (BIT(EVENT_LOCK_CALL) | BIT(EVENT_LOCK_RETURN) | BIT(EVENT_UNLOCK_CALL))
+#define KINDS_ANY_LOCK (KINDS_KERNEL_LOCK | KINDS_USER_LOCK | KINDS_LOCK_CALL)
 
 static inline bool kind_is_in(unsigned kind, uint64_t kinds)
 {

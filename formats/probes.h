@@ -41,6 +41,7 @@ struct probe {
 	bool kernel;   /* a kprobe or kretprobe */
 	/* An SDT probe is inside its function, and its "return" fires only on success. */
 	bool is_static;
+	bool has_return;   /* the recording has the return probe of its function */
 	int32_t result;	   /* for SUCCESS_EQUAL */
 	uint32_t function; /* a small id from 1, shared by the entry and return probes */
 };

@@ -22,6 +22,15 @@ static int compare_names(const void *a, const void *b, void *names)
 		      interned_text(names, *(const uint32_t *)b));
 }
 
+static void pair_probes(struct recording_info *info)
+{
+	vec_each(returned, &info->types)
+		if (returned->kind == EVENT_PROBE_RETURN)
+			vec_each(type, &info->types)
+				type->probe.has_return |=
+					type->probe.function == returned->probe.function;
+}
+
 /* Sorts by text, since ids depend on the timing of threads, and drops repeats. */
 static void sort_contended_names(struct recording_info *info)
 {
@@ -61,6 +70,7 @@ static struct error *index_file(struct recording *recording, struct input_file *
 
 	TRY(recording->container->open(recording));
 	sort_contended_names(info);
+	pair_probes(info);
 	vec_each(variant, &recording->unpacked->variants.lines)
 		recording_add_variant(recording, *variant);
 	strlist_add_all(&info->warnings, &recording->unpacked->warnings);

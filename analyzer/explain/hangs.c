@@ -17,13 +17,7 @@ struct blocked_task blocked_task_of(struct trace *trace, const struct task_ref *
 	const uint64_t kernel_end = stack ? min_u64(stack->count, stack->first_user) : 0;
 	const uint32_t entry =
 		trace->source->user ? 0 : kernel_stack_entry(stacks, stack, who->context);
-
-	if (stack && !stack->has_sleep_cause) {
-		stack->sleep_cause = sleep_cause_of(stack, UINT32_MAX);
-		stack->has_sleep_cause = true;
-	}
-
-	const struct sleep_cause *cause = stack ? stack->sleep_cause : NULL;
+	const struct sleep_cause *cause = sleep_cause_of(stack, UINT32_MAX);
 
 	return (struct blocked_task){
 		.tid = who->task->tid,

@@ -111,13 +111,28 @@ static void ignore(UNUSED struct matcher *matcher, UNUSED const struct event *ev
 {
 }
 
+/* For a kind of event that the recording also has from another source. */
+static void handle_if_own(struct matcher *matcher, const struct event *event)
+{
+	const struct trace *trace = matcher->trace;
+	const struct source_event *own =
+		source_event_of(trace->source, &trace->info->types.items[event->type]);
+
+	if (own)
+		own->handle(matcher, event);
+}
+
 static void attach_source(struct matcher *matcher, const struct source *source)
 {
 	const struct recording_info *info = matcher->trace->info;
 	const uint32_t has = matcher->capabilities;
 
-	source_each_event(event, source)
+	source_each_event(event, source) {
 		matcher->handlers[event->kind] = event->handle;
+		vec_each(type, &info->types)
+			if (type->kind == event->kind && !source_event_of(source, type))
+				matcher->handlers[event->kind] = handle_if_own;
+	}
 	if (source->state_size)
 		matcher->source_state = mem_alloc(1, source->state_size);
 	matcher->counts_untraced = !source->user && !source->lacks_addresses && has & HAS_WAITS &&

@@ -153,10 +153,10 @@ uint32_t kernel_stack_read(struct stack *stack, const struct event *event)
 		return read_wake_up(stack);
 	case EVENT_PROBE_ENTER:
 		return read_probe(stack);
-	case EVENT_MMAP_LOCK_START:
-	case EVENT_MMAP_LOCK_RETURNED:
-	case EVENT_MMAP_LOCK_RELEASED:
-		return kernel_frames_skip(stack, skip_primitives(stack, 0), FN_MMAP_WRAPPER);
+	case EVENT_LOCK_CALL:
+	case EVENT_LOCK_RETURN:
+	case EVENT_UNLOCK_CALL:
+		return kernel_frames_skip(stack, skip_primitives(stack, 0), FN_TRACED_CALL);
 	default:
 		return skip_primitives(stack, 0);
 	}
@@ -212,6 +212,19 @@ enum context kernel_stack_context(struct stacks *stacks, struct stack *stack)
 	return stack ? with_entry(stacks, stack)->context : CONTEXT_TASK;
 }
 
+const struct sleep_cause *sleep_cause_of(const struct stack *stack, uint32_t frames)
+{
+	const struct sleep_cause *first = NULL;
+
+	for (uint32_t at = 0; stack && at < frames && at < stack->count; at++) {
+		const struct sleep_cause *cause = function_at(stack, at)->sleep;
+
+		if (cause && (!first || cause < first))
+			first = cause;
+	}
+	return first && *first->what ? first : NULL;
+}
+
 bool kernel_stack_has_names(const struct stack *stack)
 {
 	for (uint32_t at = 0; at < stack->first_user; at++)
@@ -234,14 +247,10 @@ static bool release_has_slow_path(const struct machine *machine)
 
 bool kernel_spins_in_lock_functions(const struct stacks *stacks)
 {
-	static const char *const symbols[] = { "queued_spin_lock_slowpath",
-					       "native_queued_spin_lock_slowpath",
-					       "__pv_queued_spin_lock_slowpath",
-					       "arch_spin_lock_wait" };
 	const struct machine *machine = &stacks->info->machine;
 
-	for (size_t i = 0; i < COUNT_OF(symbols); i++)
-		if (symbols_kernel_defines(stacks->symbols, symbols[i]))
+	for (const char *const *name = kernel_spinlock_slow_paths; *name; name++)
+		if (symbols_kernel_defines(stacks->symbols, *name))
 			return false;
 	return kernel_version(machine->release) ? !release_has_slow_path(machine)
 						: symbols_kernel_defines(stacks->symbols, "_stext");

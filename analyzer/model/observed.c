@@ -72,7 +72,7 @@ uint32_t source_types(const struct source *source)
 		       1U << TYPE_SEMAPHORE |
 		       (source->offers & HAS_ALL_HOLDS ? 1U << TYPE_SPINLOCK : 0);
 	if (source->only_lock)
-		return 1U << TYPE_RWSEM_READ | 1U << TYPE_RWSEM_WRITE;
+		return source->only_types;
 	if (source->sleeps_only)
 		return ~(PROGRAM_TYPES | RWLOCK_TYPES | 1U << TYPE_SPINLOCK);
 	if (source->estimated)
@@ -260,6 +260,7 @@ void observed_account(const struct recording_info *info, const struct source *so
 	vec_each(type, &info->types) {
 		/* Among EVENT_OTHER, a source uses only the samples of CPU time. */
 		if (!kind_is_in(type->kind, kinds) ||
+		    (kind_is_in(type->kind, KINDS_LOCK_CALL) && !source_event_of(source, type)) ||
 		    (type->kind == EVENT_OTHER && !type->period_unit))
 			continue;
 		if (type->sampled && type->kind != EVENT_OTHER)

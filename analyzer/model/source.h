@@ -47,13 +47,15 @@ struct source {
 	bool lists_tasks;      /* a snapshot of tasks, and no trace */
 	bool can_skip_events;  /* nothing is inferred from other parts of the recording */
 	bool is_fallback;      /* the default only if no other source was even enabled */
-	const char *only_lock; /* the one lock that it traces, or NULL */
+	const char *only_lock; /* the name of the one lock that it traces, or NULL */
+	uint32_t only_types;   /* BIT(enum lock_type) of that lock */
 
 	/* How to record it. */
 	unsigned since;	      /* the first kernel with its events, as LINUX() gives it; or 0 */
 	const char *config;   /* a kernel option that distributions leave off, or NULL */
 	const char *counter;  /* perf's name of the counter to sample, or NULL */
 	const char *goal;     /* of `lockscope recipe`, if one perf command is not enough */
+	const char *recipe;   /* if it is a goal under its own name: its line in the help */
 	bool is_busy;	      /* its events need a large buffer and a short run */
 	bool needs_all_tasks; /* perf record -a, even for one command */
 	bool fires_in_perf;   /* perf's own writing raises its events */
@@ -92,4 +94,21 @@ static inline uint64_t source_kinds(const struct source *source, unsigned roles)
 	source_each_event(event, source)
 		kinds |= event->roles & roles ? BIT(event->kind) : 0;
 	return kinds;
+}
+
+/* The source's row for a recorded event type, or NULL. */
+static inline const struct source_event *source_event_of(const struct source *source,
+							 const struct event_type *type)
+{
+	source_each_event(event, source) {
+		if (event->kind != type->kind)
+			continue;
+		/* Sources share the kinds of probes, and those of a lock's own tracepoints. */
+		if (type->kind == EVENT_PROBE_ENTER || type->kind == EVENT_PROBE_RETURN)
+			return type->probe.kernel != source->user ? event : NULL;
+		if (!kind_is_in(type->kind, KINDS_LOCK_CALL) ||
+		    text_equal(strchr(event->tracepoint, ':') + 1, type->name))
+			return event;
+	}
+	return NULL;
 }

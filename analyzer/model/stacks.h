@@ -44,6 +44,8 @@ uint32_t kernel_stack_read(struct stack *stack, const struct event *event);
 bool kernel_frame_is(const struct stack *stack, uint32_t at, uint32_t traits);
 /* The first frame from `at` on that has none of the traits. */
 uint32_t kernel_frames_skip(const struct stack *stack, uint32_t at, uint32_t traits);
+/* Judges by the first `frames` kernel frames. NULL if unknown, or without a stack. */
+const struct sleep_cause *sleep_cause_of(const struct stack *stack, uint32_t frames);
 /* Whether any kernel frame has a symbol. */
 bool kernel_stack_has_names(const struct stack *stack);
 
@@ -112,8 +114,7 @@ struct stack {
 	bool caller_unnamed;  /* the caller is JIT code that no perf-PID.map names */
 
 	/* Computed on first use. */
-	bool has_place, has_sleep_cause;
-	const struct sleep_cause *sleep_cause; /* or NULL */
+	bool has_place;
 	uint32_t place_name, caller_path, leaf_path;
 };
 

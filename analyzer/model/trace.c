@@ -10,6 +10,7 @@ void trace_init(struct trace *trace, const struct stack_options *stack_options)
 	trace->locks = (struct locks){ .names = trace->info->names,
 				       .symbols = trace->symbols,
 				       .info = trace->info,
+				       .only_name = trace->source ? trace->source->only_lock : NULL,
 				       .warnings = &trace->warnings };
 	trace->stacks = (struct stacks){ .recording = trace->recording,
 					 .info = trace->info,

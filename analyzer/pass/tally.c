@@ -35,19 +35,15 @@ static struct lock_tally *tally_of(struct tally *tally, const struct interval *i
 	return own;
 }
 
-/* A task inherits perf's events when it starts, and drops them when it exits. */
 static bool is_recorders(struct tally *tally, const struct stack *stack)
 {
-	static const char *const functions[] = { "perf_event_init_task", "perf_tp_event_init",
-						 "perf_event_exit_task", "perf_trace_destroy" };
-
 	vec_extend(&tally->stacks, (size_t)stack->id + 1);
 
 	uint8_t *answer = &tally->stacks.items[stack->id];
 	if (*answer == ANSWER_PENDING) {
 		*answer = ANSWER_NO;
-		for (size_t i = 0; i < COUNT_OF(functions); i++)
-			*answer = stack_has_function(stack, functions[i]) ? ANSWER_YES : *answer;
+		for (uint32_t at = 0; at < stack->first_user; at++)
+			*answer = kernel_frame_is(stack, at, FN_RECORDER) ? ANSWER_YES : *answer;
 	}
 	return *answer == ANSWER_YES;
 }

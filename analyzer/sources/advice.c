@@ -122,12 +122,12 @@ static void add_recorded_tracepoint(struct strlist *options, const struct event_
 {
 	AUTO_FREE char *name = mem_printf("%s:%s", type->system, type->name);
 
-	for (const struct source *const *source = sources; *source; source++) {
-		source_each_event(event, *source) {
-			if (event->tracepoint && event->kind == type->kind) {
-				add_tracepoint(options, name, *source, event, style);
-				return;
-			}
+	each_source(source) {
+		const struct source_event *event = source_event_of(source, type);
+
+		if (event && event->tracepoint) {
+			add_tracepoint(options, name, source, event, style);
+			return;
 		}
 	}
 	strlist_add(options, "-e %s%s", name, text_equal(type->system, "irq") ? NO_STACK : "");
@@ -156,23 +156,15 @@ static void add_recorded_events(struct strlist *options, const struct recording_
 	}
 }
 
-static bool has_tracepoints_of(const struct recording_info *info, const struct source *source)
-{
-	source_each_event(event, source)
-		if (event->tracepoint && events_enabled(info, BIT(event->kind)))
-			return true;
-	return false;
-}
-
 /* As LINUX() gives it, or 0. Recorded events count above the release: distributions backport. */
 static unsigned recorded_kernel(const struct recording_info *info)
 {
 	uint64_t version = kernel_version(info->machine.release);
 
-	for (const struct source *const *source = sources; *source; source++)
-		source_each_event(event, *source)
-			if (events_enabled(info, BIT(event->kind)))
-				version = max_u64(version, max_u64((*source)->since, event->since));
+	each_source(source)
+		source_each_event(event, source)
+			if (source_enabled(info, source, BIT(event->kind)))
+				version = max_u64(version, max_u64(source->since, event->since));
 	return (unsigned)version;
 }
 
@@ -197,15 +189,15 @@ static const char *perf_command(struct arena *arena, const struct recording_info
 
 	if (added[0] && added[0]->user)
 		info = &of_program;
-	for (const struct source *const *source = sources; *source; source++) {
-		const bool is_added = *source == added[0] || *source == added[1];
+	each_source(source) {
+		const bool is_added = source == added[0] || source == added[1];
 
-		if (!is_added && !has_tracepoints_of(info, *source))
+		if (!is_added && !source_enabled(info, source, UINT64_MAX))
 			continue;
-		is_user |= (*source)->user;
-		is_busy |= (*source)->is_busy;
-		fires_in_perf |= (*source)->fires_in_perf;
-		needs_all_tasks |= is_added && (*source)->needs_all_tasks;
+		is_user |= source->user;
+		is_busy |= source->is_busy;
+		fires_in_perf |= source->fires_in_perf;
+		needs_all_tasks |= is_added && source->needs_all_tasks;
 	}
 
 	const struct perf_style style = { wanted,
@@ -284,14 +276,10 @@ static void offer(struct advice *advice, const source_set offered, uint32_t want
 		    perf_command(advice->arena, advice->info, offered, wanted, NULL));
 }
 
-/* The source that needs no special kernel and shows most: the one to suggest first. */
+/* The sources that need no special kernel and show most: those to suggest first. */
 static const struct source *stock_source(bool user)
 {
-	const struct source *const *source = sources;
-
-	while ((*source)->user != user || (*source)->config || (*source)->goal)
-		source++;
-	return *source;
+	return user ? &futex_source : &contention_source;
 }
 
 /* Whether the source has the capability on this kernel; `wanted` gets what needs optional events.
@@ -321,25 +309,26 @@ static void offer_sources(struct advice *advice, uint32_t lacking, bool user)
 		if (stock->offers & lacking && recorded_kernel(advice->info) >= stock->since)
 			return;
 	}
-	for (const struct source *const *source = sources; *source && count < 2 && !user; source++)
-		if ((*source)->lacks_addresses && can_offer(advice, *source, lacking, &wanted))
-			stand_ins[count++] = *source;
+	each_source(source)
+		if (count < 2 && !user && source->lacks_addresses &&
+		    can_offer(advice, source, lacking, &wanted))
+			stand_ins[count++] = source;
 	if (count)
 		offer(advice, stand_ins, 0);
-	for (const struct source *const *source = sources; *source && !count; source++)
-		if (*source != stock && (*source)->user == user &&
-		    can_offer(advice, *source, lacking, &wanted))
-			offer(advice, (source_set){ *source }, wanted);
+	each_source(source)
+		if (!count && source != stock && source->user == user &&
+		    can_offer(advice, source, lacking, &wanted))
+			offer(advice, (source_set){ source }, wanted);
 }
 
 /* A hint must not make the user give up a source that shows every hold, for one that does not. */
 static const struct source *source_to_keep(const struct recording_info *info, uint32_t present)
 {
-	for (const struct source *const *source = sources; *source; source++)
-		if ((*source)->user == !!(present & HAS_USER_LOCKS) && !(*source)->is_fallback &&
-		    (*source)->offers & HAS_ALL_HOLDS &&
-		    (info ? source_has_events(info, *source) : present & HAS_ALL_HOLDS))
-			return *source;
+	each_source(source)
+		if (source->user == !!(present & HAS_USER_LOCKS) && !source->is_fallback &&
+		    source->offers & HAS_ALL_HOLDS &&
+		    (info ? source_has_events(info, source) : present & HAS_ALL_HOLDS))
+			return source;
 	return NULL;
 }
 
@@ -426,11 +415,11 @@ struct error *trace_require(struct trace *trace, uint32_t present, uint32_t want
 
 	struct error *error = require(info, present, wanted, info->path, asker);
 
-	for (const struct source *const *other = sources; error && *other; other++)
-		if (*other != trace->source && source_has_events(info, *other) &&
-		    !(wanted & ~source_capabilities(info, *other)))
+	each_source(other)
+		if (error && other != trace->source && source_has_events(info, other) &&
+		    !(wanted & ~source_capabilities(info, other)))
 			error = error_hint(error, "With --source %s, this file can answer.",
-					   (*other)->name);
+					   other->name);
 	return error;
 }
 
@@ -484,9 +473,7 @@ static void say_what_it_answers(const struct recording_info *info, const struct 
 		text_printf(hint, "If it probes a lock function, say so: --probe %.*s,UNLOCK\n",
 			    (int)(strstr(unmapped->name, "__return") - unmapped->name),
 			    unmapped->name);
-	for (const struct source *const *next = sources; *next; next++) {
-		const struct source *source = *next;
-
+	each_source(source) {
 		if (source_has_events(info, source)) {
 			text_printf(hint, "With --source %s it shows %s.\n", source->name,
 				    source->shows);

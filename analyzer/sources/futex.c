@@ -660,14 +660,10 @@ void futex_close_stuck(struct matcher *matcher)
 static void on_probe(struct matcher *matcher, const struct event *event)
 {
 	const struct probe *probe = probe_of(matcher, event);
-
-	if (probe->kernel)
-		return;
-
 	struct thread *thread = match_thread(matcher, event);
 
 	thread->calls.count = 0;
-	if (event->kind == EVENT_PROBE_ENTER && user_sees_return(matcher, probe))
+	if (event->kind == EVENT_PROBE_ENTER && probe->has_return)
 		vec_push(&thread->calls, { .event = *event, .probe = probe });
 }
 

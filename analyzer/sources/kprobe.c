@@ -17,35 +17,20 @@ static enum lock_type lock_type_of(const struct event_type *type)
 static void on_enter(struct matcher *matcher, const struct event *event)
 {
 	const struct event_type *type = &matcher->trace->info->types.items[event->type];
-
-	if (!type->probe.kernel)
-		return;
-
 	struct lock *lock = locks_get(&matcher->trace->locks, event->address, 0, 0);
+
 	if (type->probe.action == PROBE_UNLOCK)
 		lock_call_release(matcher, lock, type->probe.shared, event);
-	else if (probe_has_return(matcher->trace->info, type->probe.function))
+	else if (type->probe.has_return)
 		lock_call_begin(matcher, lock, lock_type_of(type), event)->interval.trylock =
 			type->probe.action == PROBE_TRY;
 }
 
-/* Without $retval, a trylock counts as successful unless the lock was held. */
-static bool got_lock(const struct open_lock *call, const struct probe *probe, int32_t result)
+static bool is_held_against(const struct interval *call)
 {
-	const struct lock_state *state = call->interval.lock->state;
+	const struct lock_state *state = call->lock->state;
 
-	switch (probe->success) {
-	case SUCCESS_ERRNO:
-		return !result;
-	case SUCCESS_NONZERO:
-		return result;
-	case SUCCESS_EQUAL:
-		return result == probe->result;
-	default:
-		return probe->action != PROBE_TRY ||
-		       !(state->owner || state->trylock_owner ||
-			 (state->readers.first && !call->interval.shared));
-	}
+	return state->owner || state->trylock_owner || (state->readers.first && !call->shared);
 }
 
 /* A return does not name its lock: it belongs to the actor's newest call. */
@@ -53,7 +38,7 @@ static void on_return(struct matcher *matcher, const struct event *event)
 {
 	const struct probe *probe = probe_of(matcher, event);
 
-	if (!probe->kernel || probe->action == PROBE_UNLOCK)
+	if (probe->action == PROBE_UNLOCK)
 		return;
 
 	struct open_lock *call = match_actor(matcher, event)->newest;
@@ -61,7 +46,7 @@ static void on_return(struct matcher *matcher, const struct event *event)
 		match_lone_end(matcher, event, true);
 	else if (gaps_touch(&matcher->trace->gaps, &call->interval, event->time))
 		match_abandon(matcher, call, event->time);
-	else if (got_lock(call, probe, event->value))
+	else if (probe_got_lock(probe, event->value, is_held_against(&call->interval)))
 		lock_call_succeed(matcher, call, event);
 	else
 		lock_call_fail(matcher, call, probe->action != PROBE_TRY, event);

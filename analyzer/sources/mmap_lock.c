@@ -3,20 +3,22 @@
  * address is that of the mm_struct. A downgrade shows as a reader's return without a start.
  */
 #include "analyzer/match/steps.h"
+#include "analyzer/sources/sources.h"
 #include "base/units.h"
+
+extern const struct source mmap_lock_source;
 
 /* Only its length distinguishes a reader's failed trylock from a wait that a signal ended. */
 #define LONGEST_TRYLOCK_NS (10 * NS_PER_MS)
 
 static struct lock *lock_of(struct matcher *matcher, const struct event *event)
 {
-	matcher->trace->locks.only_name = "mm_struct.mmap_lock";
 	return locks_get(&matcher->trace->locks, event->address, 0, 0);
 }
 
 static enum lock_type type_of(const struct event *event)
 {
-	return event->value & MMAP_LOCK_WRITE ? TYPE_RWSEM_WRITE : TYPE_RWSEM_READ;
+	return event->value & CALL_WRITES ? TYPE_RWSEM_WRITE : TYPE_RWSEM_READ;
 }
 
 static void on_start(struct matcher *matcher, const struct event *event)
@@ -41,7 +43,7 @@ static void downgrade(struct matcher *matcher, const struct open_lock *hold,
 static void on_returned(struct matcher *matcher, const struct event *event)
 {
 	struct open_lock *call = match_find(matcher, event);
-	bool success = event->value & MMAP_LOCK_SUCCESS, write = event->value & MMAP_LOCK_WRITE;
+	bool success = event->value & CALL_SUCCEEDED, write = event->value & CALL_WRITES;
 	bool is_call = call && call->state == LOCK_WAITING;
 
 	if (is_call && success) {
@@ -60,8 +62,7 @@ static void on_returned(struct matcher *matcher, const struct event *event)
 
 static void on_released(struct matcher *matcher, const struct event *event)
 {
-	lock_call_release(matcher, lock_of(matcher, event), !(event->value & MMAP_LOCK_WRITE),
-			  event);
+	lock_call_release(matcher, lock_of(matcher, event), !(event->value & CALL_WRITES), event);
 }
 
 static void finish(struct matcher *matcher)
@@ -73,9 +74,9 @@ static void finish(struct matcher *matcher)
 
 static uint32_t capabilities(const struct recording_info *info)
 {
-	bool returns = events_enabled(info, BIT(EVENT_MMAP_LOCK_RETURNED));
-	bool waits = returns && events_enabled(info, BIT(EVENT_MMAP_LOCK_START));
-	bool holds = returns && events_enabled(info, BIT(EVENT_MMAP_LOCK_RELEASED));
+	bool returns = source_enabled(info, &mmap_lock_source, BIT(EVENT_LOCK_RETURN));
+	bool waits = returns && source_enabled(info, &mmap_lock_source, BIT(EVENT_LOCK_CALL));
+	bool holds = returns && source_enabled(info, &mmap_lock_source, BIT(EVENT_UNLOCK_CALL));
 
 	return (waits ? HAS_WAITS : 0U) | (holds ? HAS_HOLDS | HAS_ALL_HOLDS : 0U) |
 	       (waits && holds ? HAS_HOLDERS | HAS_HANDOVERS : 0U);
@@ -87,11 +88,11 @@ static bool is_recorded(const struct recording_info *info)
 }
 
 static const struct source_event events[] = {
-	{ EVENT_MMAP_LOCK_START, on_start, PROVES_SOURCE | BOTH_STACKS,
-	  "mmap_lock:mmap_lock_start_locking", .ended_by = BIT(EVENT_MMAP_LOCK_RETURNED) },
-	{ EVENT_MMAP_LOCK_RETURNED, on_returned, PROVES_SOURCE | BOTH_STACKS,
-	  "mmap_lock:mmap_lock_acquire_returned", .ended_by = BIT(EVENT_MMAP_LOCK_RELEASED) },
-	{ EVENT_MMAP_LOCK_RELEASED, on_released, PROVES_SOURCE,
+	{ EVENT_LOCK_CALL, on_start, PROVES_SOURCE | BOTH_STACKS,
+	  "mmap_lock:mmap_lock_start_locking", .ended_by = BIT(EVENT_LOCK_RETURN) },
+	{ EVENT_LOCK_RETURN, on_returned, PROVES_SOURCE | BOTH_STACKS,
+	  "mmap_lock:mmap_lock_acquire_returned", .ended_by = BIT(EVENT_UNLOCK_CALL) },
+	{ EVENT_UNLOCK_CALL, on_released, PROVES_SOURCE,
 	  .tracepoint = "mmap_lock:mmap_lock_released" },
 	{ 0 },
 };
@@ -101,8 +102,10 @@ const struct source mmap_lock_source = {
 	.events = events,
 	.typed = true,
 	.is_fallback = true,
-	.only_lock = "mmap_lock",
+	.only_lock = "mm_struct.mmap_lock",
+	.only_types = BIT(TYPE_RWSEM_READ) | BIT(TYPE_RWSEM_WRITE),
 	.since = LINUX(5, 11),
+	.recipe = "waits, holds and holders of mmap_lock, since Linux 5.11",
 	.is_busy = true,
 	.offers = HAS_HOLDS | HAS_ALL_HOLDS | HAS_INSTANCES,
 	.shows = "every wait, hold and holder of mmap_lock",

@@ -10,6 +10,25 @@
 #include "analyzer/match/steps.h"
 #include "analyzer/model/futex_calls.h"
 
+/* An interval without length, in the context that its stack shows. */
+static inline struct interval interval_of_stack(struct matcher *matcher, const struct event *event,
+						struct stack *stack, enum lock_type type,
+						struct lock *lock)
+{
+	struct event placed = *event;
+
+	placed.context = (uint8_t)kernel_stack_context(&matcher->trace->stacks, stack);
+
+	struct interval interval = { .start = event->time,
+				     .end = event->time,
+				     .lock = lock,
+				     .who = match_task_ref(matcher, &placed),
+				     .type = (uint8_t)type,
+				     .shared = lock_types[type].shared };
+	interval.who.stack = stack;
+	return interval;
+}
+
 /* probes.c */
 
 static inline const struct probe *probe_of(const struct matcher *matcher, const struct event *event)
@@ -17,9 +36,10 @@ static inline const struct probe *probe_of(const struct matcher *matcher, const 
 	return &matcher->trace->info->types.items[event->type].probe;
 }
 
-/* Whether an entry probe with this action, or the return probe of this function, was recorded. */
+/* Whether an entry probe with this action was recorded. */
 bool probe_has_entry(const struct recording_info *info, enum probe_action action);
-bool probe_has_return(const struct recording_info *info, uint32_t function);
+/* Without $retval, a trylock counts as successful unless the lock was held. */
+bool probe_got_lock(const struct probe *returned, int32_t result, bool was_held);
 /* Warns, and marks the recording partial, if a function or its partner lacks a probe. */
 void probe_report_missing(struct matcher *matcher);
 /* Does so if far more calls began than returned. `open_calls` had not returned by the end. */
@@ -97,7 +117,6 @@ struct call {
 	bool is_polling; /* the condition variable is a part of a lock, such as a monitor */
 
 	/* For a wait on a condition variable without a return probe. */
-	bool infers_return;
 	bool timed_out;
 	uint64_t word;	  /* the first futex slept on, other than the mutex; or 0 */
 	uint64_t woke_at; /* the entry, or the end of the latest sleep; 0 if unknown */
@@ -138,7 +157,6 @@ struct user_locks {
 	MAP(struct user_process) processes; /* by process_scope() */
 	MAP(struct thread) by_task;
 	VEC(struct thread *) threads;
-	VEC(uint8_t) has_return; /* enum cached_answer, by probed function */
 	struct births births;
 	uint64_t shared_count;
 	struct arena arena;
@@ -161,9 +179,6 @@ static inline struct thread *match_thread(struct matcher *matcher, const struct 
 {
 	return user_thread(matcher, tasks_current(&matcher->trace->tasks, event));
 }
-
-/* As probe_has_return(), but cached. */
-bool user_sees_return(struct matcher *matcher, const struct probe *probe);
 
 /* Events must come in time order. `space` is the event's address space. */
 struct word_key word_key_of(struct births *births, const struct trace *trace,

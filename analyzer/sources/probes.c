@@ -11,12 +11,19 @@ bool probe_has_entry(const struct recording_info *info, enum probe_action action
 	return false;
 }
 
-bool probe_has_return(const struct recording_info *info, uint32_t function)
+bool probe_got_lock(const struct probe *returned, int32_t result, bool was_held)
 {
-	vec_each(type, &info->types)
-		if (type->kind == EVENT_PROBE_RETURN && type->probe.function == function)
-			return true;
-	return false;
+	switch (returned->success) {
+	case SUCCESS_ERRNO:
+		return !result || result == ERRNO_OWNER_DEAD ||
+		       (result == ERRNO_TIMED_OUT && returned->action == PROBE_CONDITION);
+	case SUCCESS_NONZERO:
+		return result;
+	case SUCCESS_EQUAL:
+		return result == returned->result;
+	default:
+		return returned->action != PROBE_TRY || !was_held;
+	}
 }
 
 static struct error *check_function(const struct recording_info *info,
@@ -150,8 +157,7 @@ void probe_report_missing(struct matcher *matcher)
 		    type->probe.action == PROBE_UNLOCK)
 			continue;
 		/* The futex calls show when a wait on a condition variable ends. */
-		if (type->kind == EVENT_PROBE_ENTER &&
-		    !probe_has_return(info, type->probe.function) &&
+		if (type->kind == EVENT_PROBE_ENTER && !type->probe.has_return &&
 		    (type->probe.action != PROBE_CONDITION || !futex_calls_are_timed(info)))
 			report_lack(matcher, "return", type->name);
 	}
@@ -177,8 +183,7 @@ void probe_report_missed_returns(struct matcher *matcher, uint64_t open_calls)
 			continue;
 		if (type->kind == EVENT_PROBE_RETURN)
 			explained = add_u64(explained, type->count);
-		else if (type->kind == EVENT_PROBE_ENTER &&
-			 probe_has_return(info, type->probe.function))
+		else if (type->kind == EVENT_PROBE_ENTER && type->probe.has_return)
 			calls += type->count;
 	}
 	if (calls <= add_u64(explained, FEW_CALLS + calls / CALLS_PER_TOLERATED_MISS))

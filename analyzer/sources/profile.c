@@ -2,6 +2,8 @@
  * Samples of cycles, cpu-clock or task-clock. A sample in a lock's slow path counts as spinning for
  * its period, in the kernel or in a program. Nothing shows a lock's address, or where a wait begins
  * and ends.
+ *
+ * Folded stacks of off-CPU time are a profile too: each sleep on a lock counts with its weight.
  */
 #include "analyzer/sources/private.h"
 #include "base/units.h"
@@ -22,8 +24,8 @@ struct profile_state {
 	uint64_t spins, untyped, assumed;
 	uint64_t at_unlock, in_lock_function;
 
-	VEC(uint32_t)
-	suspect_of; /* by stack id: its leaf's name if like a lock's; 0 if not asked */
+	/* By stack id: the name of its leaf, if that suggests a lock; 0 until it is looked up. */
+	VEC(uint32_t) suspect_of;
 	VEC(struct sampled_time) suspects; /* by that name's id */
 	struct sampled_time nameless;	   /* in programs, with no name on their stacks */
 };
@@ -155,27 +157,18 @@ static struct lock *lock_of_program(struct trace *trace, const struct stack *sta
 	return lock;
 }
 
-static void deliver(struct matcher *matcher, struct stack *stack, uint64_t ns,
-		    const struct event *event)
+static void deliver(struct matcher *matcher, struct stack *stack, enum lock_type in_kernel,
+		    uint64_t ns, const struct event *event)
 {
 	const enum lock_type type =
-		stack->is_program_spin ? lock_type_of_program_spin(stack) : stack->kernel.spins_on;
-	struct event placed = *event;
+		stack->is_program_spin ? lock_type_of_program_spin(stack) : in_kernel;
+	struct interval sample = interval_of_stack(
+		matcher, event, stack, type,
+		stack->is_program_spin ? lock_of_program(matcher->trace, stack, type)
+				       : match_made_up_lock(matcher->trace, stack, type));
 
-	placed.context = (uint8_t)kernel_stack_context(&matcher->trace->stacks, stack);
-
-	struct interval sample = {
-		.start = event->time,
-		.end = event->time,
-		.lock = stack->is_program_spin ? lock_of_program(matcher->trace, stack, type)
-					       : match_made_up_lock(matcher->trace, stack, type),
-		.who = match_task_ref(matcher, &placed),
-		.kind = INTERVAL_SPIN_SAMPLE,
-		.type = (uint8_t)type,
-		.shared = lock_types[type].shared,
-		.spin_ns = ns
-	};
-	sample.who.stack = stack;
+	sample.kind = INTERVAL_SPIN_SAMPLE;
+	sample.spin_ns = ns;
 	if (matcher->capabilities & HAS_WEIGHTS) {
 		sample.is_weighted = true;
 		sample.period = event->period;
@@ -250,14 +243,14 @@ static void on_sample(struct matcher *matcher, const struct event *event)
 	if (!stack || !stack->whole_count)
 		return;
 	if (stack->is_program_spin) {
-		deliver(matcher, stack, ns, event);
+		deliver(matcher, stack, stack->kernel.spins_on, ns, event);
 	} else if (!stack->first_user) {
 		if (!stack->marked_idle)
 			note_suspect(matcher, stack, ns);
 	} else if (counts_as_spin(state, stack, count)) {
 		state->spins += count;
 		state->untyped += stack->kernel.spins_on ? 0 : count;
-		deliver(matcher, stack, ns, event);
+		deliver(matcher, stack, stack->kernel.spins_on, ns, event);
 	}
 }
 
@@ -386,4 +379,36 @@ const struct source profile_source = {
 	.state_size = sizeof(struct profile_state),
 	.free_state = free_state,
 	.finish = finish,
+};
+
+static void on_sleep(struct matcher *matcher, const struct event *event)
+{
+	struct stack *stack = stacks_of(&matcher->trace->stacks, event);
+
+	if (stack && (stack->kernel.sleeps_on || stack->is_program_spin))
+		deliver(matcher, stack, stack->kernel.sleeps_on, 0, event);
+}
+
+static uint32_t off_cpu_capabilities(UNUSED const struct recording_info *info)
+{
+	return HAS_SAMPLE_COUNTS | HAS_WEIGHTS;
+}
+
+const struct source off_cpu_source = {
+	.name = "off-cpu",
+	.events =
+		(const struct source_event[]){
+			{ EVENT_OFF_CPU, on_sleep, .roles = PROVES_SOURCE | CALLER_STACK },
+			{ 0 },
+		},
+	.typed = true,
+	.lacks_addresses = true,
+	.sleeps_only = true,
+	.is_fallback = true,
+	.shows = "the shares of sleeping on locks, from the stacks of offcputime",
+	.seen_by = "seen in the off-CPU stacks",
+	.footnote =
+		"Spinning is not seen, and a program's locks only under its runtime's functions.",
+	.needs = NEED_STACKS | NEED_USER_FRAMES,
+	.capabilities = off_cpu_capabilities,
 };

@@ -152,6 +152,7 @@ const struct source sched_source = {
 	.sleeps_only = true,
 	.woken_by_unlock = true,
 	.is_fallback = true,
+	.recipe = "sleeping on locks and pages, on any kernel",
 	.needs_all_tasks = true,
 	.offers = HAS_WAITS | HAS_WAIT_COUNTS | HAS_HOLDERS | HAS_PERCENTILES,
 	.shows = "where tasks sleep on locks, pages, buffers and sockets, and who wakes them",

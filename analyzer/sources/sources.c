@@ -26,24 +26,30 @@ struct error *source_find(const char *name, const struct source **source)
 {
 	struct suggestion near = { .typed = name };
 
-	for (const struct source *const *next = sources; *next; next++) {
-		if (strcmp((*next)->name, name) == 0) {
-			*source = *next;
+	each_source(next) {
+		if (strcmp(next->name, name) == 0) {
+			*source = next;
 			return NULL;
 		}
-		suggestion_offer(&near, (*next)->name);
+		suggestion_offer(&near, next->name);
 	}
 	return suggestion_error(&near, "source", "lockscope help filters");
 }
 
-/* Kernel and user probes share their kinds, and EVENT_OTHER also has other tracepoints. */
+/* EVENT_OTHER has the samples of CPU time, but also all other tracepoints. */
 static bool belongs_to(const struct source *source, const struct event_type *type, uint64_t kinds)
 {
-	if (!(kinds & BIT(type->kind)))
-		return false;
-	if (type->kind == EVENT_PROBE_ENTER || type->kind == EVENT_PROBE_RETURN)
-		return type->probe.kernel != source->user;
-	return type->kind != EVENT_OTHER || type->period_unit != PERIOD_OF_OTHER;
+	return kinds & BIT(type->kind) && source_event_of(source, type) &&
+	       (type->kind != EVENT_OTHER || type->period_unit != PERIOD_OF_OTHER);
+}
+
+bool source_enabled(const struct recording_info *info, const struct source *source, uint64_t kinds)
+{
+	vec_each(type, &info->types)
+		if (belongs_to(source, type, kinds) && event_was_enabled(type) &&
+		    source_event_of(source, type)->tracepoint)
+			return true;
+	return false;
 }
 
 static bool is_present(const struct recording_info *info, const struct source *source,
@@ -63,14 +69,18 @@ bool source_has_events(const struct recording_info *info, const struct source *s
 	return is_present(info, source, true);
 }
 
-static const struct source *first_present(const struct recording_info *info, bool fallbacks,
-					  bool must_have_fired)
+static const struct source *first_present(const struct recording_info *info, bool fallbacks)
 {
-	for (const struct source *const *source = sources; *source; source++)
-		if ((*source)->is_fallback == fallbacks &&
-		    is_present(info, *source, must_have_fired))
-			return *source;
-	return NULL;
+	const struct source *silent = NULL;
+
+	each_source(source) {
+		if (source->is_fallback != fallbacks || !is_present(info, source, false))
+			continue;
+		if (source_has_events(info, source))
+			return source;
+		silent = silent ? silent : source;
+	}
+	return silent;
 }
 
 /* Lock events that never fired say that nobody waited, which is an answer too. */
@@ -79,10 +89,8 @@ const struct source *source_choose(const struct recording_info *info, const stru
 	if (wanted)
 		return is_present(info, wanted, false) ? wanted : NULL;
 
-	const struct source *source = first_present(info, false, true);
-	source = source ? source : first_present(info, false, false);
-	source = source ? source : first_present(info, true, true);
-	return source ? source : first_present(info, true, false);
+	const struct source *source = first_present(info, false);
+	return source ? source : first_present(info, true);
 }
 
 static bool have_stacks(const struct recording_info *info, const struct source *source,

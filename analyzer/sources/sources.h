@@ -8,6 +8,8 @@
 
 /* In order of preference; ends with NULL. */
 extern const struct source *const sources[];
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name cannot be in parentheses */
+#define each_source(s) for (const struct source *const *at_ = sources, *s; (s = *at_); at_++)
 /* The sources that a goal of `recipe` or an input without events names. */
 extern const struct source lockdep_source, contention_source, uprobe_source, kprobe_source,
 	futex_source, sched_source, profile_source, lock_stat_source, dump_source, off_cpu_source;
@@ -15,6 +17,8 @@ extern const struct source lockdep_source, contention_source, uprobe_source, kpr
 MUST_CHECK struct error *source_find(const char *name, const struct source **source);
 /* Whether the recording has this source, and some of its events fired. */
 bool source_has_events(const struct recording_info *info, const struct source *source);
+/* As events_enabled(), for the source's own tracepoints. */
+bool source_enabled(const struct recording_info *info, const struct source *source, uint64_t kinds);
 /* `wanted` if it was recorded, or for NULL the preferred source that was. Else NULL. */
 const struct source *source_choose(const struct recording_info *info, const struct source *wanted);
 /* The capabilities of a recording under a source, which may be NULL. All but HAS_LINES. */
@@ -24,15 +28,6 @@ uint32_t source_capabilities(const struct recording_info *info, const struct sou
 MUST_CHECK struct error *probe_check(const struct recording_info *info,
 				     const probe_spec_list *specs, struct strlist *warnings);
 
-/* What a task sleeps for, if not for a lock. */
-struct sleep_cause {
-	const char *const *functions;
-	const char *what; /* completes "waits for" */
-	bool is_idle;	  /* healthy tasks wait so for any length of time */
-};
-
-/* Judges by the first `frames` kernel frames. NULL if unknown, or without a stack. */
-const struct sleep_cause *sleep_cause_of(const struct stack *stack, uint32_t frames);
 /* Whether a lock that a task only waits for is in lockdep's list of the task's locks. */
 bool lockdep_lists_waits_for(enum lock_type type);
 

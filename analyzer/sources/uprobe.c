@@ -250,30 +250,12 @@ static void enter_probe(struct matcher *matcher, const struct probe *probe,
 		      !serves_outer_call(matcher, thread, probe, event);
 	if (counts && (probe->action == PROBE_UNLOCK || probe->action == PROBE_CONDITION))
 		release(matcher, lock, probe, event);
-
-	const bool has_return = user_sees_return(matcher, probe);
-
 	if (probe->action == PROBE_UNLOCK ||
-	    !(has_return || (counts && probe->action == PROBE_CONDITION)))
+	    !(probe->has_return || (counts && probe->action == PROBE_CONDITION)))
 		return;
-	vec_push(&thread->calls, { .event = *event, .probe = probe, .infers_return = !has_return });
+	vec_push(&thread->calls, { .event = *event, .probe = probe });
 	if (counts)
 		begin_call(matcher, vec_last(&thread->calls), word);
-}
-
-static bool got_lock(const struct call *call, const struct probe *returned, int32_t result)
-{
-	switch (returned->success) {
-	case SUCCESS_ERRNO:
-		return !result || result == ERRNO_OWNER_DEAD ||
-		       (result == ERRNO_TIMED_OUT && returned->action == PROBE_CONDITION);
-	case SUCCESS_NONZERO:
-		return result;
-	case SUCCESS_EQUAL:
-		return result == returned->result;
-	default:
-		return returned->action != PROBE_TRY || !call->contended;
-	}
 }
 
 /*
@@ -324,7 +306,7 @@ static void end_call(struct matcher *matcher, struct call *call, const struct pr
 		     const struct event *event)
 {
 	struct open_lock *entry = call->entry, *holder = exclusive_holder(entry->interval.lock);
-	bool got = got_lock(call, returned, event->value);
+	bool got = probe_got_lock(returned, event->value, call->contended);
 	bool timed_out = returned->success == SUCCESS_ERRNO && event->value == ERRNO_TIMED_OUT;
 
 	improve_stack(matcher, call, event);
@@ -378,7 +360,7 @@ static struct call *unprobed_wait(const struct thread *thread)
 {
 	struct call *call = thread->calls.count ? vec_last(&thread->calls) : NULL;
 
-	return call && call->infers_return ? call : NULL;
+	return call && !call->probe->has_return ? call : NULL;
 }
 
 /*
@@ -414,10 +396,6 @@ static bool enters_newer_version(const struct call *call, const struct probe *pr
 static void on_probe(struct matcher *matcher, const struct event *event)
 {
 	const struct probe *probe = probe_of(matcher, event);
-
-	if (probe->kernel)
-		return;
-
 	struct thread *thread = match_thread(matcher, event);
 
 	if (unprobed_wait(thread) && !enters_newer_version(unprobed_wait(thread), probe, event))
@@ -575,7 +553,7 @@ static void finish(struct matcher *matcher)
 			infer_return(matcher, *thread, now);
 		vec_each(call, &(*thread)->calls) {
 			finish_call(matcher, call, now);
-			open_calls += !call->infers_return;
+			open_calls += call->probe->has_return;
 		}
 	}
 	futex_close_stuck(matcher);

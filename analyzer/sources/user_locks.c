@@ -15,7 +15,6 @@ void user_locks_free(void *state)
 	vec_each(thread, &locks->threads)
 		vec_free(&(*thread)->calls);
 	vec_free(&locks->threads);
-	vec_free(&locks->has_return);
 	map_free(&locks->by_task);
 	map_free(&locks->words);
 	map_free(&locks->by_space);
@@ -36,19 +35,6 @@ struct thread *user_thread(struct matcher *matcher, const struct task *task)
 		vec_push(&locks->threads, thread);
 	}
 	return thread;
-}
-
-bool user_sees_return(struct matcher *matcher, const struct probe *probe)
-{
-	struct user_locks *locks = user_locks_of(matcher);
-
-	vec_extend(&locks->has_return, (size_t)probe->function + 1);
-
-	uint8_t *answer = &locks->has_return.items[probe->function];
-	if (*answer == ANSWER_PENDING)
-		*answer = probe_has_return(matcher->trace->info, probe->function) ? ANSWER_YES
-										  : ANSWER_NO;
-	return *answer == ANSWER_YES;
 }
 
 void births_free(struct births *births)

@@ -86,8 +86,8 @@ static void print_filters(FILE *stream)
 	      stream);
 	print_flags(stream, FLAGS_FILTER, NULL);
 	fputs("\nTIME is a number with ns, us, ms or s.\n\nSources:", stream);
-	for (const struct source *const *source = sources; *source; source++)
-		fprintf(stream, " %s", (*source)->name);
+	each_source(source)
+		fprintf(stream, " %s", source->name);
 	fputs("\n\nTypes, with or without :R and :W:", stream);
 	print_types(stream);
 	fputs("\n\nEXPR joins these with &&, ||, ! and parentheses; names may be globs, and "

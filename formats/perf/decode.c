@@ -40,7 +40,7 @@ static void add_bare_ip(struct record record, const struct attr *attr, struct de
 {
 	unsigned mode = record.misc & MISC_MODE_MASK;
 
-	if (!attr->sample.ip || kind_is_in(attr->payload.kind, KINDS_KERNEL_LOCK | KINDS_MMAP_LOCK))
+	if (!attr->sample.ip || kind_is_in(attr->payload.kind, KINDS_KERNEL_LOCK | KINDS_LOCK_CALL))
 		return;
 	if (mode == MISC_USER && decoder->request.user_frames)
 		decoder->frames[decoder->depth++] = STACK_USER_FRAMES;

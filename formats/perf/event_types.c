@@ -35,12 +35,9 @@ static bool is_undescribed(const struct attr *attr)
 /* A tracepoint that is only counted needs no description, and simpleperf often omits it. */
 static bool needs_description(const struct attr *attr, bool truncated)
 {
-	static const char *const needed[] = { "lock:*", "mmap_lock:*", "sched:sched_waking",
-					      "*futex*", NULL };
-
 	if (!is_undescribed(attr))
 		return false;
-	return attr->name ? text_matches_any(needed, attr->name) : truncated;
+	return attr->name ? meaning_is_needed(attr->name) : truncated;
 }
 
 static struct error *missing_format(const struct recording *recording, const struct attr *attr)

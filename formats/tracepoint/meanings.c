@@ -150,10 +150,20 @@ static bool read_contention(const struct text_type *type, struct span text,
 	       read_bits(value, contention_flags, &fields->value);
 }
 
-static bool flag_field(struct span text, const char *key, uint64_t bit, uint64_t *value)
+/* Moves `text` to the value of "NAME=VALUE". */
+static bool seek_value(struct span *text, const char *name)
 {
-	if (!seek(&text, key))
-		return false;
+	while (seek(text, name))
+		if (span_take(text, "="))
+			return true;
+	return false;
+}
+
+/* True without reading anything if the tracepoint has no such field, and `name` is NULL. */
+static bool flag_field(struct span text, const char *name, uint64_t bit, uint64_t *value)
+{
+	if (!name || !seek_value(&text, name))
+		return !name;
 
 	struct span word = span_take_word(&text);
 	if (span_equals(word, "true") || span_equals(word, "1"))
@@ -161,13 +171,15 @@ static bool flag_field(struct span text, const char *key, uint64_t bit, uint64_t
 	return *value & bit || span_equals(word, "false") || span_equals(word, "0");
 }
 
-static bool read_mmap_lock(const struct text_type *type, struct span text,
+/* "NAME=VALUE...", under the names of the row. */
+static bool read_lock_call(const struct text_type *type, struct span text,
 			   struct text_fields *fields)
 {
-	return span_take(&text, "mm=") && take_pointer(&text, fields) &&
-	       flag_field(text, "write=", MMAP_LOCK_WRITE, &fields->value) &&
-	       (!type->meaning->success ||
-		flag_field(text, "success=", MMAP_LOCK_SUCCESS, &fields->value));
+	const struct meaning *row = type->meaning;
+
+	return seek_value(&text, row->address) && take_pointer(&text, fields) &&
+	       flag_field(text, row->value, CALL_WRITES, &fields->value) &&
+	       flag_field(text, row->success, CALL_SUCCEEDED, &fields->value);
 }
 
 /* "NAME: HEX" or "NAME=NUMBER" */
@@ -393,7 +405,7 @@ bool read_probe_return(UNUSED const struct text_type *type, struct span text,
 
 #define LOCKDEP_FIELDS .read = read_lockdep, .address = "lockdep_addr", .name = "name"
 #define CONTENTION_FIELDS .read = read_contention, .address = "lock_addr"
-#define MMAP_LOCK_FIELDS .read = read_mmap_lock, .address = "mm", .value = "write"
+#define MMAP_LOCK_FIELDS .read = read_lock_call, .address = "mm", .value = "write"
 #define FUTEX_FIELDS .read = read_futex, .address = "uaddr", .value = "op", .other_tid = "val"
 #define EXIT_FIELDS .read = read_syscall_exit, .value = "ret"
 #define VECTORS(end)                                                                               \
@@ -429,10 +441,10 @@ static const struct meaning meanings[] = {
 	{ "raw_syscalls", "sys_enter", EVENT_OTHER, .call = "id", .arguments = "args" },
 	{ "raw_syscalls", "sys_exit", EVENT_OTHER, .call = "id", .value = "ret" },
 
-	{ "mmap_lock", "mmap_lock_start_locking", EVENT_MMAP_LOCK_START, MMAP_LOCK_FIELDS },
-	{ "mmap_lock", "mmap_lock_acquire_returned", EVENT_MMAP_LOCK_RETURNED, MMAP_LOCK_FIELDS,
+	{ "mmap_lock", "mmap_lock_start_locking", EVENT_LOCK_CALL, MMAP_LOCK_FIELDS },
+	{ "mmap_lock", "mmap_lock_acquire_returned", EVENT_LOCK_RETURN, MMAP_LOCK_FIELDS,
 	  .success = "success" },
-	{ "mmap_lock", "mmap_lock_released", EVENT_MMAP_LOCK_RELEASED, MMAP_LOCK_FIELDS },
+	{ "mmap_lock", "mmap_lock_released", EVENT_UNLOCK_CALL, MMAP_LOCK_FIELDS },
 
 	{ "sched", "sched_switch", EVENT_SCHED_SWITCH, .read = read_switch, .value = "prev_state",
 	  .address = "prev_prio", .other_tid = "next_pid",
@@ -466,4 +478,16 @@ const struct meaning *meaning_of(const char *system, const char *event)
 			return row;
 	}
 	return NULL;
+}
+
+bool meaning_is_needed(const char *full_name)
+{
+	for (const struct meaning *row = meanings; row < meanings + COUNT_OF(meanings); row++) {
+		AUTO_FREE char *glob = mem_printf("%s:%s*", row->system, row->event);
+
+		if (kind_is_in(row->kind, KINDS_ANY_LOCK | BIT(EVENT_SCHED_WAKING)) &&
+		    text_matches(glob, full_name))
+			return true;
+	}
+	return false;
 }

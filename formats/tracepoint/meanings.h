@@ -58,6 +58,8 @@ struct text_type {
 
 /* Returns NULL for an unknown tracepoint. `system` is NULL for ftrace's text, which omits it. */
 const struct meaning *meaning_of(const char *system, const char *event);
+/* Whether "SYSTEM:EVENT" is useless without its fields. Others can still be counted. */
+bool meaning_is_needed(const char *full_name);
 
 read_fields read_probe_entry, read_probe_return;
 

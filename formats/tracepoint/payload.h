@@ -20,7 +20,7 @@ struct payload_layout {
 	struct payload_field flags, pid;
 	struct payload_field address, value, name, other_tid;
 	uint32_t value_cleared, value_set; /* turn a call's flags into a futex operation */
-	struct payload_field success;	   /* of mmap_lock_acquire_returned */
+	struct payload_field success;	   /* of an EVENT_LOCK_RETURN */
 	struct probe probe;
 	bool is_probe; /* on a lock function or any other */
 
@@ -157,7 +157,7 @@ static ALWAYS_INLINE void payload_decode(const struct payload_layout *layout,
 			event->value = state_is_runnable(event->value);
 	}
 	if (field_number(layout->success, payload, swap))
-		event->value |= MMAP_LOCK_SUCCESS;
+		event->value |= CALL_SUCCEEDED;
 	if (layout->is_probe)
 		event->context = (uint8_t)context_of_probe(payload[layout->flags.offset]);
 	if (layout->futex_call)

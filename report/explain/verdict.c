@@ -96,8 +96,8 @@ static const char *add_all_clear(text_buffer *text, const struct findings *findi
 		return "; a profile does not see tasks that sleep on a lock ('lockscope recipe')";
 	}
 	if (!sleeping) {
-		text_printf(text, "%s, the only lock recorded, does not matter %s: ", only_lock,
-			    where);
+		text_printf(text, "%s, the only lock recorded, does not matter %s: ",
+			    strchr(only_lock, '.') ? strchr(only_lock, '.') + 1 : only_lock, where);
 		return "";
 	}
 	text_printf(text, "%s do not matter %s: ",

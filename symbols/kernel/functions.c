@@ -19,6 +19,7 @@ struct function_row {
 	struct primitive primitive;
 	uint8_t entry;
 	const char *syscall;
+	struct sleep_cause sleep;
 };
 
 enum {
@@ -46,6 +47,9 @@ static const struct function_row rows[] = {
 	{ "kprobe_* aggr_pre_handler opt_pre_handler optimized_callback ftrace_* arch_ftrace_ops_* "
 	  "*int3*", FN_PROBE_GLUE },
 	{ "kretprobe_trampoline* arch_rethook_trampoline return_to_handler", FN_TRAMPOLINE },
+	/* A task inherits perf's events when it starts, and drops them when it exits. */
+	{ "perf_event_init_task perf_tp_event_init perf_event_exit_task perf_trace_destroy",
+	  FN_RECORDER },
 	/* No symbol, like 32-bit Arm's dispatcher of system calls. */
 	{ "0x*", FN_PROBE_GLUE | FN_DISPATCHER | FN_ENTRY_CODE },
 	/* perf on ppc64 puts this in place of a return address that it cannot trust. */
@@ -233,9 +237,66 @@ static const struct function_row rows[] = {
 	{ "xfs_buf_find* xfs_buf_lookup xfs_buf_get_map xfs_buf_read_map xfs_trans_get_buf_map "
 	  "xfs_trans_read_buf_map", FN_WRAPPER },
 	{ "*raw_spin_rq_lock*", FN_RQ_WRAPPER },
-	{ "mmap_read_*lock* mmap_write_*", FN_MMAP_WRAPPER },
+	{ "mmap_read_*lock* mmap_write_*", FN_TRACED_CALL },
 	/* As in spin_lock(), inode_lock() and guard(), but not in block or clock. */
 	{ "lock* *[!bc]lock* class_*_??*structor", FN_INLINE_WRAPPER },
+
+	/*
+	 * What tasks sleep for, other than locks. The first row with a function anywhere on a stack
+	 * counts, so causes come before the means of waiting.
+	 */
+	{ "handle_userfault", .sleep = { "a userfaultfd handler" } },
+	{ "request_wait_answer fuse_simple_*request fuse_get_req* fuse_wait_on_*",
+	  .sleep = { "a FUSE server" } },
+	{ "rpc_wait_bit_* __rpc_execute rpc_wait_for_* nfs_wait_* nfs4_wait_*",
+	  .sleep = { "an NFS server" } },
+	{ "wait_for_response cifs_wait_* ceph_mdsc_wait_* ceph_mdsc_do_request p9_client_rpc",
+	  .sleep = { "a file server" } },
+	{ "jbd2_log_wait_commit wait_transaction_* add_transaction_credits do_get_write_access "
+	  "jbd2_journal_lock_updates __jbd2_log_wait_for_space xlog_wait* xlog_grant_head_wait "
+	  "xlog_cil_force* *xfs_log_force* xfs_ail_push_all_sync wait_current_trans "
+	  "wait_for_commit txg_wait_* zil_commit*", .sleep = { "a file system's journal" } },
+	{ "balance_dirty_pages* wb_wait_for_completion *wait*writeback* *fdatawait* *wait*stable* "
+	  "btrfs_start_ordered_extent*", .sleep = { "writeback to a disk" } },
+	{ "blk_mq_get_tag get_request* rq_qos_wait wbt_wait blk_queue_enter __bio_queue_enter "
+	  "blk_mq_freeze_queue_wait md_write_start md_flush_request raid5_get_active_stripe "
+	  "wait_barrier raise_barrier", .sleep = { "a block device's queue" } },
+	{ "__wait_on_buffer submit_bio_wait blk_execute_rq blk_io_schedule blk_wait_io "
+	  "xfs_buf_iowait *iomap_dio_rw *blockdev_direct_IO *blkdev_direct_IO* inode_dio_wait "
+	  "md_super_wait", .sleep = { "disk I/O" } },
+	{ "synchronize_*rcu* synchronize_sched* *wait_rcu_gp *rcu_barrier rcu_sync_enter "
+	  "exp_funnel_lock", .sleep = { "an RCU grace period" } },
+	{ "flush_work *flush_workqueue drain_workqueue *cancel_work_* work_on_cpu* "
+	  "*lru_add_drain_all kthread_flush_work kthread_flush_worker",
+	  .sleep = { "a work item" } },
+	{ "smp_call_function* on_each_cpu* *stop_cpus stop_one_cpu stop_two_cpus multi_cpu_stop",
+	  .sleep = { "other CPUs" } },
+	{ "reclaim_throttle throttle_direct_reclaim congestion_wait wait_iff_congested "
+	  "*mem_cgroup_handle_over_high mem_cgroup_oom_synchronize", .sleep = { "free memory" } },
+	{ "*refrigerator", .sleep = { "the freezer" } },
+	{ "netdev_wait_allrefs*", .sleep = { "the last reference to a network device" } },
+	{ "coredump_wait coredump_task_exit", .sleep = { "a core dump" } },
+	{ "usb_start_wait_urb usb_kill_urb usb_sg_wait", .sleep = { "a USB device" } },
+	{ "dma_fence_*wait*", .sleep = { "a GPU" } },
+	{ "io_schedule*", .sleep = { "I/O" } },
+	{ "msleep* usleep_range*", .sleep = { "a timer, perhaps in a loop" } },
+	/* These callers may sleep for any of the above too, as in a page fault. */
+	{ "jbd2_journal_commit_transaction btrfs_commit_transaction",
+	  .sleep = { "a file system's journal" } },
+	{ "copy_process*", .sleep = { "" } },
+	{ "wait_for_vfork_done kernel_clone *do_fork", .sleep = { "its child of vfork" } },
+	{ "futex_wait* futex_do_wait futex_lock_pi",
+	  .sleep = { "a futex: a program's own lock, or work", true } },
+	{ "do_wait zap_pid_ns_processes", .sleep = { "a child process", true } },
+	{ "ep_poll do_epoll_wait do_select do_sys_poll poll_schedule_timeout *pipe_read "
+	  "*pipe_write pipe_wait* n_tty_read sk_wait_data sk_stream_wait_* inet_csk_accept "
+	  "unix_stream_*read* unix_stream_data_wait __skb_wait_for_more_packets eventfd_read "
+	  "inotify_read devkmsg_read do_syslog fuse_dev_do_read io_cqring_wait read_events",
+	  .sleep = { "a pipe, a socket or other input", true } },
+	{ "*sigsuspend do_sigtimedwait *sys_pause do_signal_stop ptrace_stop",
+	  .sleep = { "a signal", true } },
+	{ "*nanosleep", .sleep = { "a timer", true } },
+	{ "wait_for_completion* wait_for_common*", .sleep = { "a completion" } },
 
 	/* Ways into the kernel */
 	{ "*sys_* *syscall* entry_* vfs_* asm_* exc_* el0* ret_from_* kthread worker_thread "
@@ -265,6 +326,11 @@ static const struct function_row rows[] = {
 	{ "do_rmdir", .syscall = "rmdir" }, { "do_renameat2", .syscall = "rename" },
 	{ "do_epoll_wait", .syscall = "epoll_wait" }, { "do_epoll_ctl", .syscall = "epoll_ctl" },
 	{ "do_writev", .syscall = "writev" }, { "do_readv", .syscall = "readv" },
+};
+
+const char *const kernel_spinlock_slow_paths[] = {
+	"queued_spin_lock_slowpath", "native_queued_spin_lock_slowpath",
+	"__pv_queued_spin_lock_slowpath", "arch_spin_lock_wait", NULL,
 };
 
 /* SYSCALL_DEFINE() puts a prefix and an infix before the name of a system call. */
@@ -383,6 +449,8 @@ struct kernel_function kernel_function_named(const char *name)
 		function.type = function.type ? function.type : row->type;
 		function.entry = function.entry ? function.entry : row->entry;
 		function.syscall = function.syscall ? function.syscall : row->syscall;
+		if (!function.sleep && row->sleep.what)
+			function.sleep = &row->sleep;
 		if (!function.primitive && (row->primitive.operations || row->primitive.argument))
 			function.primitive = &row->primitive;
 	}

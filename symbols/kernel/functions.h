@@ -15,10 +15,12 @@ enum function_trait {
 	FN_LOCK_TEXT = 1 << 4,	/* lies in .sched.text or .spinlock.text */
 	FN_LOCK_API = 1 << 5,	/* as the leaf of a lock event, gives the lock's `type` */
 
+	FN_RECORDER = 1 << 30, /* anywhere on a stack: perf itself causes this work */
+
 	/* Callers that only take a lock for their own caller. */
 	FN_WRAPPER = 1 << 6,
 	FN_INLINE_WRAPPER = 1 << 7, /* if it is inlined from a header */
-	FN_MMAP_WRAPPER = 1 << 8,
+	FN_TRACED_CALL = 1 << 8,    /* raises the tracepoints of a lock that has its own */
 	FN_RQ_WRAPPER = 1 << 9,
 
 	/* In a CPU sample. */
@@ -91,14 +93,24 @@ struct primitive {
 	int8_t argument;    /* the index of the lock; -1 if only other primitives call it */
 };
 
+/* What a task sleeps for, if not for a lock. Of two on one stack, the lower address counts. */
+struct sleep_cause {
+	const char *what; /* completes "waits for"; empty if it only hides the causes after it */
+	bool is_idle;	  /* healthy tasks wait so for any length of time */
+};
+
 /* All zero for ordinary code. */
 struct kernel_function {
 	uint32_t traits;		   /* enum function_trait */
 	uint8_t type;			   /* enum lock_type */
 	uint8_t entry;			   /* enum kernel_entry */
 	const struct primitive *primitive; /* or NULL */
+	const struct sleep_cause *sleep;   /* or NULL */
 	const char *syscall;		   /* or NULL; may point into the function's name */
 };
+
+/* A kernel that defines none of these spins in its lock functions. Ends with NULL. */
+extern const char *const kernel_spinlock_slow_paths[];
 
 /* Names are without compiler suffixes. A frame that has no symbol is named "0x...". */
 struct kernel_function kernel_function_named(const char *name);
