@@ -37,11 +37,12 @@ void session_set_verdict(struct session *session, enum verdict verdict);
 
 struct command {
 	const char *name;
-	const char *operands; /* for the usage line */
-	const char *summary;  /* one line */
-	const char *help;     /* a paragraph */
-	const char *examples; /* one a line */
-	uint32_t flag_groups; /* the flags that the command accepts */
+	const char *operands;		  /* for the usage line */
+	const char *summary;		  /* one line */
+	const char *help;		  /* a paragraph */
+	void (*print_list)(FILE *stream); /* follows the paragraph; may be NULL */
+	const char *examples;		  /* one a line */
+	uint32_t flag_groups;		  /* the flags that the command accepts */
 	/* Accepted flags that the help omits as useless here; ends with NULL. May be NULL. */
 	const char *const *unlisted;
 	/* The help of flags that mean something else here; ends with a NULL name. May be NULL. */

@@ -7,10 +7,7 @@ struct arguments {
 
 void add_shell_word(text_buffer *line, const char *word)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_-+=.,:/@%";
-
-	if (*word && !word[strspn(word, plain)]) {
+	if (is_made_of(word, NAME_LETTERS "-+=.,:/@%")) {
 		text_printf(line, " %s", word);
 		return;
 	}

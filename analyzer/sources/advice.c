@@ -111,10 +111,7 @@ void source_add_options(struct strlist *options, const struct source *source,
 /* The names come from a file, and the command is meant to be pasted into a shell. */
 static bool is_plain_name(const char *name)
 {
-	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-
-	return *name && *name != '-' && !name[strspn(name, letters)];
+	return *name != '-' && is_made_of(name, NAME_LETTERS "-");
 }
 
 static void add_recorded_tracepoint(struct strlist *options, const struct event_type *type,

@@ -144,6 +144,8 @@ void help_print(FILE *stream, const struct command *command)
 	}
 	fprintf(stream, "usage: lockscope %s %s%s\n\n%s\n", command->name, command->operands,
 		command->flag_groups ? " [FLAGS]" : "", command->help);
+	if (command->print_list)
+		command->print_list(stream);
 	if (command->flag_groups)
 		fputc('\n', stream);
 	print_flags(stream, command->flag_groups & ~(uint32_t)(FLAGS_INPUT | FLAGS_FILTER),

@@ -27,7 +27,13 @@ class Recipes(Case):
         self.assertLessEqual(set(GOALS), set(listed))
         for goal in GOALS:
             for kernel in "5.11", "6.1.0-18-amd64", "7.2":
-                subprocess.run(["sh", "-n"], input=self.script(kernel, goal).encode(), check=True)
+                script = self.script(kernel, goal)
+                self.assertNotIn("${_", script)
+                subprocess.run(["sh", "-n"], input=script.encode(), check=True)
+
+    def test_a_source_that_perf_cannot_record_is_no_goal(self):
+        for source in "dump", "off-cpu":
+            self.assertIn(f"unknown goal '{source}'", self.error("recipe", source))
 
     def test_nothing_is_asked_of_a_kernel_before_it_came(self):
         came = {"-k mono": ("4.0", "4.1"), "--all-cgroups": ("5.6", "5.7"),
