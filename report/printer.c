@@ -66,6 +66,18 @@ void document_add_columns(struct document *document, const struct column *column
 		vec_push(&document->columns, columns[i]);
 }
 
+void document_add_keys(struct document *document, struct value object)
+{
+	for (uint32_t i = 0; i < object.count; i++)
+		vec_push(&document->columns, { object.members[i].key, .audience = FOR_PROGRAMS });
+}
+
+void cells_of_object(struct value *cells, struct value object)
+{
+	for (uint32_t i = 0; i < object.count; i++)
+		cells[i] = object.members[i].value;
+}
+
 void document_free(struct document *document)
 {
 	vec_free(&document->columns);

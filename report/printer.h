@@ -79,8 +79,9 @@ enum unit {
 
 enum audience {
 	FOR_ALL,
-	FOR_PEOPLE /* text, Markdown, HTML */,
-	FOR_PROGRAMS /* JSON, CSV */
+	FOR_PEOPLE,   /* text, Markdown, HTML */
+	FOR_PROGRAMS, /* JSON, CSV */
+	FOR_NOBODY,   /* its cells are ignored */
 };
 
 struct column {
@@ -134,6 +135,9 @@ struct document {
 };
 
 void document_add_columns(struct document *document, const struct column *columns, size_t count);
+/* Adds a column for programs for each key of an object. cells_of_object() reads such an object. */
+void document_add_keys(struct document *document, struct value object);
+void cells_of_object(struct value *cells, struct value object);
 void document_free(struct document *document);
 
 struct print_options {

@@ -1,6 +1,9 @@
 #include "report/report.h"
 
+#include <math.h>
+
 #include "analyzer/pass/describe.h"
+#include "base/units.h"
 #include "report/tables/compose.h"
 
 struct plan report_plan(const struct report *report)
@@ -44,7 +47,7 @@ void report_describe(struct report *report, struct document *document, struct me
 	if (inputs_trace(report->inputs))
 		trace_update_warnings(inputs_trace(report->inputs), metadata);
 	compose_inputs(document, report->command, metadata);
-	compose_quality(document, &document->head, metadata);
+	compose_quality(document, metadata);
 	report_warn(report, &metadata->warnings);
 }
 
@@ -55,6 +58,34 @@ struct printer *report_printer(struct report *report, struct document *document)
 		strlist_add(&document->heading, "Selected with %s", report->print.filters);
 	report->before_output(report, false);
 	return printer_open(report->stream, &report->print, document);
+}
+
+struct phrase counted(uint64_t count, const char *noun)
+{
+	struct phrase out;
+
+	snprintf(out.text, sizeof(out.text), "%s %s%s", format_count(count).text, noun,
+		 plural(count));
+	return out;
+}
+
+double sampling_error_pct(double samples)
+{
+	return 196 / sqrt(samples);
+}
+
+struct value value_if_finite(double number)
+{
+	return isfinite(number) ? value_real(number) : VALUE_UNKNOWN;
+}
+
+struct value lines_value(struct arena *arena, const struct strlist *lines)
+{
+	struct value list = VALUE_EMPTY_LIST;
+
+	vec_each(line, &lines->lines)
+		value_append(arena, &list, value_text(arena_strdup(arena, *line)));
+	return list;
 }
 
 struct value joined_text(struct arena *arena, struct value list, const char *separator)

@@ -56,5 +56,17 @@ void report_warn(struct report *report, const struct strlist *warnings);
 void report_describe(struct report *report, struct document *document, struct metadata *metadata);
 NEVER_NULL struct printer *report_printer(struct report *report, struct document *document);
 
+struct phrase {
+	char text[96];
+};
+
+/* "1 wait", "1,200 waits" */
+struct phrase counted(uint64_t count, const char *noun);
+/* 95% confidence for a count of samples, as a percentage of that count. */
+double sampling_error_pct(double samples);
+/* Unknown for NaN and the infinities. */
+struct value value_if_finite(double number);
+/* A list with copies of the lines. */
+struct value lines_value(struct arena *arena, const struct strlist *lines);
 /* Joins a list of strings. */
 struct value joined_text(struct arena *arena, struct value list, const char *separator);

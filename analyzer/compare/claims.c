@@ -1,112 +1,8 @@
 #include "analyzer/compare/claims.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "analyzer/summary/summary.h"
-
-static bool is_key(const struct key *key, const char *name)
-{
-	return strcmp(key->name, name) == 0;
-}
-
-bool cell_matches(const struct key *key, const char *pattern, struct value cell)
-{
-	if (cell_is_folded(cell))
-		return false;
-
-	CLEANUP(arena_free) struct arena scratch = { 0 };
-	const char *name = cell.kind == VALUE_TEXT ? cell.text : cell_label(cell, &scratch);
-	const size_t length = strlen(pattern);
-
-	if (is_key(key, "type") && strncasecmp(name, pattern, length) == 0 &&
-	    (!name[length] || name[length] == ':'))
-		return true;
-	return (key->traits & KEY_NAME ? lock_name_matches : text_matches)(pattern, name);
-}
-
-bool row_matches_patterns(const struct rowset *table, const struct value *cells,
-			  const char *const *patterns)
-{
-	for (size_t i = 0; i < table->keys.count; cells += key_field_count(table->keys.items[i++]))
-		if (!cell_matches(table->keys.items[i], patterns[i], *cells))
-			return false;
-	return true;
-}
-
-uint32_t types_of_patterns(const struct rowset *table, const char *const *patterns)
-{
-	uint32_t types = UINT32_MAX;
-
-	for (size_t i = 0; i < table->keys.count; i++) {
-		if (!is_key(table->keys.items[i], "type"))
-			continue;
-		types = 0;
-		for (unsigned type = 0; type < LOCK_TYPES; type++)
-			if (cell_matches(table->keys.items[i], patterns[i],
-					 value_text(lock_types[type].name)))
-				types |= 1U << type;
-	}
-	return types;
-}
-
-/* Whether a cell that does not match the pattern might, if it had its right name. */
-static bool may_be(const struct metadata *metadata, const struct key *key, const struct value *cell,
-		   const char *pattern, bool has_rows)
-{
-	const bool is_lock = key->traits & KEY_NAME || is_key(key, "class") || is_key(key, "lock");
-	/* A plain name that has a row cannot also hide in another row, but a glob can. */
-	const bool may_hide = is_lock && pattern_may_name_variable(pattern) &&
-			      (!has_rows || strpbrk(pattern, "*?"));
-
-	if (cell_lacks_name(key->fields, *cell))
-		return true;
-	if (may_hide && !has_rows && metadata->account.causes & BIT(CAUSE_UNVERIFIED))
-		return true;
-	if (may_hide && metadata->quality.unnamed_variables &&
-	    (cell_is_made_up(key->fields, *cell) || cell_is_folded(*cell)))
-		return true;
-	/* Only the kernel's locks get names without a symbol: by the catalogue, if it is sure. */
-	if (!(key->traits & KEY_NAME) || cell[1].text || class_is_made_up(pattern) ||
-	    metadata->source->user || metadata->source->named)
-		return false;
-	for (uint32_t i = 0; i < cell[2].count; i++)
-		if (lock_name_matches(pattern, cell[2].members[i].value.text))
-			return true;
-	return !cell[2].count && !has_rows;
-}
-
-struct stats rows_that_may_be(const struct metadata *metadata, const struct rowset *table,
-			      const char *const *patterns, bool has_rows)
-{
-	struct stats sum = { 0 };
-
-	vec_each(row, &table->rows) {
-		const struct value *cell = (*row)->cells;
-		bool may = !row_matches_patterns(table, cell, patterns);
-
-		for (size_t i = 0; may && i < table->keys.count; i++) {
-			const struct key *key = table->keys.items[i];
-
-			may = cell_matches(key, patterns[i], *cell) ||
-			      may_be(metadata, key, cell, patterns[i], has_rows);
-			cell += key_field_count(key);
-		}
-		if (may)
-			stats_merge(&sum, &(*row)->stats);
-	}
-	return sum;
-}
-
-uint32_t folded_keys_of(const struct rowset *table, const struct value *cells)
-{
-	uint32_t lost = 0;
-
-	for (size_t i = 0; cells && i < table->field_count; i++)
-		if (cell_is_folded(cells[i]))
-			lost |= 1U << folded_key_named(table->fields[i]->key);
-	return lost & ((1U << FOLDED_KEYS) - 1);
-}
 
 static bool is_total(const struct subject *subject)
 {
@@ -163,7 +59,7 @@ static bool is_about(const struct aside *aside, const struct subject *subject)
 	for (size_t i = 0; !is_total(subject) && i < table->keys.count; i++) {
 		const struct key *key = table->keys.items[i];
 		const char *own = cell ? cell->text : subject->patterns[i];
-		const bool is_lock = key->traits & KEY_NAME || is_key(key, "class");
+		const bool is_lock = key_names_lock(key);
 
 		if (is_lock && own && aside->lock &&
 		    (key->traits & KEY_NAME || !class_is_made_up(own)) &&
@@ -173,7 +69,7 @@ static bool is_about(const struct aside *aside, const struct subject *subject)
 		if (!cell && is_lock && aside->cause == CAUSE_UNSEEN_HOLDS &&
 		    !loads_are_unbounded(aside->most))
 			return false;
-		if (cell && is_key(key, "type") && aside->types &&
+		if (cell && text_equal(key->name, "type") && aside->types &&
 		    !(aside->types & BIT(lock_type_named(own))))
 			return false;
 		/* A lock or caller of this table is not one of another source. */
@@ -283,8 +179,7 @@ void subject_account(const struct subject *subject, struct account *out)
 		const struct key *own = subject->table->keys.items[i];
 		const enum folded_key key = folded_key_named(key_direct(own)->name);
 
-		/* An outer caller is folded with each of its direct callers, so only the total
-		 * bounds it. */
+		/* An outer caller is folded with its direct ones, so only the total bounds it. */
 		if (own != key_direct(own) && folding->keys & BIT(key))
 			folded = loads_of(&subject->table->total);
 		else if (key < FOLDED_KEYS)
@@ -350,13 +245,12 @@ double subject_measure(const struct subject *subject, struct loads added)
 
 	if (stats)
 		stats_merge(&padded.stats, stats);
-
+	else
+		padded.stats.counters[COUNT_ACQUIRED] = load.count;
 	duration_stats_merge(is_of_holds(measure) ? &padded.stats.holds : &padded.stats.waits,
 			     &more);
 	padded.stats.counters[is_of_holds(measure) ? COUNT_BUSIEST_NS : COUNT_SPIN_NS] +=
 		load.total_ns;
-	if (!stats)
-		padded.stats.counters[COUNT_ACQUIRED] = load.count;
 
 	const double value = value_number(gate_measure(subject->table, &padded, measure));
 	free(more.histogram);

@@ -3,8 +3,7 @@
 
 #include "analyzer/compare/rows.h"
 
-/* One measure of a row, of the total, or of any row that matches some patterns and is not listed.
- */
+/* One measure of a row, of the total, or of any unlisted row that matches some patterns. */
 struct subject {
 	const struct metadata *metadata;
 	const struct account *account; /* that of the metadata, or the whole one */
@@ -20,16 +19,6 @@ struct subject {
 	double scale;
 };
 
-/* A pattern of a budget. As with -Y, "rwsem" matches both modes, in any letter case. */
-bool cell_matches(const struct key *key, const char *pattern, struct value cell);
-bool row_matches_patterns(const struct rowset *table, const struct value *cells,
-			  const char *const *patterns);
-/* BIT(enum lock_type) that the patterns allow. */
-uint32_t types_of_patterns(const struct rowset *table, const char *const *patterns);
-/* The sum of the rows that would match with better names. `has_rows`: some row does match. */
-struct stats rows_that_may_be(const struct metadata *metadata, const struct rowset *table,
-			      const char *const *patterns, bool has_rows);
-
 /* Adds the entries that bear on the subject to a zeroed account, without copying their strings. */
 void subject_account(const struct subject *subject, struct account *out);
 /* The measure with these intervals added. What is unknown or not listed counts as 0. */
@@ -41,6 +30,3 @@ struct range {
 
 /* With all that is set aside and has a bound. If that widens the range, `why` is the largest. */
 struct range subject_range(const struct subject *subject, struct aside *why);
-
-/* BIT(enum folded_key) of the cells that are folded. Not 0 for a remainder. */
-uint32_t folded_keys_of(const struct rowset *table, const struct value *cells);

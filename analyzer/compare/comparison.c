@@ -33,12 +33,6 @@ const char *change_verdict_name(enum change_verdict verdict)
 	return names[verdict];
 }
 
-/* Indexes the total and the changes, in the order of `measured->values`. */
-static struct change *change_at(struct measured *measured, size_t row)
-{
-	return row ? &measured->changes.items[row - 1] : &measured->total;
-}
-
 static double share_pct(double part, double whole)
 {
 	return whole > 0 ? 100 * part / whole : 0;
@@ -93,13 +87,11 @@ double change_impact(const struct measured *measured, const struct change *chang
 static double chance_variance(const struct comparison *comparison, const struct measured *measured,
 			      const struct change *change, size_t side)
 {
-	const struct stats *stats = change->cells
-					    ? change->rows[side] ? &change->rows[side]->stats : NULL
-					    : &comparison->sides[side].sum.total;
-
-	if (!stats)
+	if (change->cells && !change->rows[side])
 		return 0;
 
+	const struct stats *stats =
+		change->cells ? &change->rows[side]->stats : &comparison->sides[side].sum.total;
 	const struct duration_stats *own =
 		is_of_waits(measured->measure) ? &stats->waits : &stats->holds;
 	const double intervals =
@@ -260,6 +252,7 @@ static void compare_measure(struct comparison *comparison, struct measured *meas
 	for (size_t row = 0; row <= measured->changes.count; row++) {
 		struct change *change = change_at(measured, row);
 
+		change->p_value = NAN;
 		change->hang_ns = find_hang(comparison, change);
 		change->matters = fabs(change_amount(change)) * measured->divisor >=
 					  options->min_change[measured->measure->kind] &&
@@ -284,11 +277,18 @@ void comparison_run(struct comparison *comparison)
 
 	comparison->is_tested = comparison->sides[BEFORE].runs.count >= RUNS_TO_TEST &&
 				comparison->sides[AFTER].runs.count >= RUNS_TO_TEST;
-	match_rows(comparison);
-	for (size_t i = 0; i < list->count; i++)
+	find_renames(comparison);
+	for (size_t i = 0; i < list->count; i++) {
 		vec_push(&comparison->measured, { .measure = list->items[i] });
-	vec_each(measured, &comparison->measured)
-		compare_measure(comparison, measured);
+		compare_measure(comparison, vec_last(&comparison->measured));
+	}
+}
+
+struct measure_list usual_measures(uint32_t capabilities)
+{
+	return measure_list_of(capabilities & HAS_SAMPLE_COUNTS
+				       ? "spin_total,samples"
+				       : "wait_total,contended,hold_total");
 }
 
 struct measured *comparison_find(const struct comparison *comparison, const struct measure *measure)

@@ -91,8 +91,7 @@ struct comparison {
 	bool is_tested;		       /* there were enough runs for p-values */
 	/* All runs, by the keys and the lock's name; or, if that is a key, the caller. */
 	struct rowset parts;
-	/* Of a comparison by name: the nameless locks, by name and the frame outside their caller.
-	 */
+	/* In a comparison by name: nameless locks, by name and the frame outside their caller. */
 	struct rowset frames;
 	bool has_stacks, has_entries;	  /* what the runs' `frames` came from */
 	part_map main_parts, main_frames; /* by row of a side's `sum`: its largest of each */
@@ -111,13 +110,14 @@ void comparison_add_frames(struct comparison *comparison, const struct rowset *t
 void comparison_run(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
+/* What is compared without -F. An input may lack some of them. */
+struct measure_list usual_measures(uint32_t capabilities);
 /* NULL if the measure was not compared. */
 struct measured *comparison_find(const struct comparison *comparison,
 				 const struct measure *measure);
 /* The row's share of the total, from 0 to 100, on the side where that is larger. */
 double change_share_pct(const struct measured *measured, const struct change *change);
-/* By what fraction the change alone would move the total, from the side where the row is smaller.
- */
+/* By what fraction the change alone would move the total, from the row's smaller side. */
 double change_impact(const struct measured *measured, const struct change *change);
 /* "same", "worse" and so on */
 const char *change_verdict_name(enum change_verdict verdict);
@@ -129,12 +129,18 @@ const char *change_verdict_name(enum change_verdict verdict);
 void copy_without_addresses(struct rowset *copy, const struct rowset *rowset,
 			    struct stats *nameless);
 
-/* From changes.c, for this folder only. */
+/* For this folder only. */
 
 /* Fills in `main_parts` and `renames`. Call it once, before read_changes(). */
-void match_rows(struct comparison *comparison);
+void find_renames(struct comparison *comparison);
 /* Fills in the total, changes and values of one measure, without judging them. */
 void read_changes(struct comparison *comparison, struct measured *measured);
+
+/* Indexes the total and the changes, in the order of `measured->values`. */
+static inline struct change *change_at(struct measured *measured, size_t row)
+{
+	return row ? &measured->changes.items[row - 1] : &measured->total;
+}
 
 static inline double change_amount(const struct change *change)
 {

@@ -1,6 +1,9 @@
 #include "analyzer/compare/rows.h"
 
 #include <inttypes.h>
+#include <strings.h>
+
+#include "analyzer/summary/summary.h"
 
 bool every_row_knows(const struct rowset *rowset, const struct measure *measure)
 {
@@ -74,11 +77,6 @@ bool cell_is_made_up(const struct field *field, struct value cell)
 	       class_is_made_up(cell.text);
 }
 
-bool pattern_may_name_variable(const char *pattern)
-{
-	return !strchr(pattern, '@') && !class_is_made_up(pattern);
-}
-
 bool cell_lacks_name(const struct field *field, struct value cell)
 {
 	static const char *const code_keys[] = { "*caller", "site", "line", "stack", NULL };
@@ -93,4 +91,102 @@ bool cell_lacks_name(const struct field *field, struct value cell)
 	if (text_matches("*holder", field->key))
 		return cell.text && address_in_name(cell.text);
 	return strcmp(field->key, "type") == 0 && !cell.text;
+}
+
+bool cell_matches(const struct key *key, const char *pattern, struct value cell)
+{
+	if (cell_is_folded(cell))
+		return false;
+
+	CLEANUP(arena_free) struct arena scratch = { 0 };
+	const char *name = cell.kind == VALUE_TEXT ? cell.text : cell_label(cell, &scratch);
+	const size_t length = strlen(pattern);
+
+	if (text_equal(key->name, "type") && strncasecmp(name, pattern, length) == 0 &&
+	    (!name[length] || name[length] == ':'))
+		return true;
+	return (key->traits & KEY_NAME ? lock_name_matches : text_matches)(pattern, name);
+}
+
+bool row_matches_patterns(const struct rowset *table, const struct value *cells,
+			  const char *const *patterns)
+{
+	for (size_t i = 0; i < table->keys.count; cells += key_field_count(table->keys.items[i++]))
+		if (!cell_matches(table->keys.items[i], patterns[i], *cells))
+			return false;
+	return true;
+}
+
+uint32_t types_of_patterns(const struct rowset *table, const char *const *patterns)
+{
+	uint32_t types = UINT32_MAX;
+
+	for (size_t i = 0; i < table->keys.count; i++) {
+		if (!text_equal(table->keys.items[i]->name, "type"))
+			continue;
+		types = 0;
+		for (unsigned type = 0; type < LOCK_TYPES; type++)
+			if (cell_matches(table->keys.items[i], patterns[i],
+					 value_text(lock_types[type].name)))
+				types |= 1U << type;
+	}
+	return types;
+}
+
+/* Whether a cell that does not match the pattern might, if it had its right name. */
+static bool may_be(const struct metadata *metadata, const struct key *key, const struct value *cell,
+		   const char *pattern, bool has_rows)
+{
+	const bool is_lock = key_names_lock(key) || text_equal(key->name, "lock");
+	/* A plain name that has a row cannot also hide in another row, but a glob can. */
+	const bool may_hide = is_lock && !strchr(pattern, '@') && !class_is_made_up(pattern) &&
+			      (!has_rows || strpbrk(pattern, "*?"));
+
+	if (cell_lacks_name(key->fields, *cell))
+		return true;
+	if (may_hide && !has_rows && metadata->account.causes & BIT(CAUSE_UNVERIFIED))
+		return true;
+	if (may_hide && metadata->quality.unnamed_variables &&
+	    (cell_is_made_up(key->fields, *cell) || cell_is_folded(*cell)))
+		return true;
+	/* Only the kernel's locks get names without a symbol: by the catalogue, if it is sure. */
+	if (!(key->traits & KEY_NAME) || cell[1].text || class_is_made_up(pattern) ||
+	    metadata->source->user || metadata->source->named)
+		return false;
+	for (uint32_t i = 0; i < cell[2].count; i++)
+		if (lock_name_matches(pattern, cell[2].members[i].value.text))
+			return true;
+	return !cell[2].count && !has_rows;
+}
+
+struct stats rows_that_may_be(const struct metadata *metadata, const struct rowset *table,
+			      const char *const *patterns, bool has_rows)
+{
+	struct stats sum = { 0 };
+
+	vec_each(row, &table->rows) {
+		const struct value *cell = (*row)->cells;
+		bool may = !row_matches_patterns(table, cell, patterns);
+
+		for (size_t i = 0; may && i < table->keys.count; i++) {
+			const struct key *key = table->keys.items[i];
+
+			may = cell_matches(key, patterns[i], *cell) ||
+			      may_be(metadata, key, cell, patterns[i], has_rows);
+			cell += key_field_count(key);
+		}
+		if (may)
+			stats_merge(&sum, &(*row)->stats);
+	}
+	return sum;
+}
+
+uint32_t folded_keys_of(const struct rowset *table, const struct value *cells)
+{
+	uint32_t lost = 0;
+
+	for (size_t i = 0; cells && i < table->field_count; i++)
+		if (cell_is_folded(cells[i]))
+			lost |= 1U << folded_key_named(table->fields[i]->key);
+	return lost & ((1U << FOLDED_KEYS) - 1);
 }

@@ -38,9 +38,7 @@ static void add_to_build(struct trend *trend, const char *label, size_t run)
 
 static void choose_measures(struct trend *trend, uint32_t capabilities)
 {
-	const struct measure_list usual = measure_list_of(
-		capabilities & HAS_SAMPLE_COUNTS ? "spin_total,samples"
-						 : "wait_total,contended,hold_total");
+	const struct measure_list usual = usual_measures(capabilities);
 
 	for (size_t i = 0; i < usual.count; i++)
 		if (measure_is_known(usual.items[i], capabilities))
@@ -73,7 +71,7 @@ static void note_renames(struct trend *trend, const struct result *input)
 		comparison_add_parts(&pair, &tables[TABLE_OF_CALLERS]);
 		comparison_add_frames(&pair, &tables[TABLE_OF_FRAMES]);
 	}
-	match_rows(&pair);
+	find_renames(&pair);
 	vec_each(row, &pair.sides[AFTER].sum.rows) {
 		const struct row *gone = map_get(&pair.renames, *row, 0);
 		struct trend_lock *lock = gone ? lock_named(trend, (*row)->cells[0].text) : NULL;
@@ -83,8 +81,7 @@ static void note_renames(struct trend *trend, const struct result *input)
 	}
 }
 
-/* Gives each renamed lock its past, unless the old name came back. Locks are in order of arrival.
- */
+/* Gives each renamed lock its past, unless the old name came back. Older locks come first. */
 static void follow_renames(struct trend *trend)
 {
 	size_t kept = 0;
@@ -111,7 +108,7 @@ static void follow_renames(struct trend *trend)
 	trend->locks.count = kept;
 }
 
-static struct error *add_run(void *context, size_t index, struct result *input)
+static struct error *add_run(void *context, UNUSED size_t index, struct result *input)
 {
 	struct trend *trend = context;
 	const struct measure_list *list = &trend->options.measures;
@@ -137,21 +134,20 @@ static struct error *add_run(void *context, size_t index, struct result *input)
 		const struct row *row = table.rows.items[i];
 		struct trend_lock *lock = lock_named(trend, row->cells[0].text);
 
-		vec_push(&lock->runs, index);
+		vec_push(&lock->runs, trend->runs.count);
 		for (size_t j = 0; j < list->count; j++)
 			vec_push(&lock->values,
 				 number_or_nan(gate_measure(&table, row, list->items[j])));
 	}
+	add_to_build(trend, own->label ? own->label : input->path, trend->runs.count);
+	vec_push(&trend->runs,
+		 { .omits_locks = table.rows.count > MAX_LOCKS_OF_RUN || own->folding.keys,
+		   .work = own->work,
+		   .length_ns = table.coverage.elapsed_ns,
+		   .recordings = max_u64(own->recordings.count, 1) });
 	for (size_t j = 0; j < list->count; j++)
-		trend->totals.items[index * MAX_MEASURES + j] =
+		vec_last(&trend->runs)->totals[j] =
 			number_or_nan(gate_measure(&table, NULL, list->items[j]));
-	trend->runs.items[index] =
-		(struct trend_run){ .omits_locks = table.rows.count > MAX_LOCKS_OF_RUN ||
-						   own->folding.keys,
-				    .work = own->work,
-				    .length_ns = table.coverage.elapsed_ns,
-				    .recordings = max_u64(own->recordings.count, 1) };
-	add_to_build(trend, own->label ? own->label : input->path, index);
 	metadata_merge(&trend->metadata, own);
 	if (known_locks && trend->locks.count > known_locks &&
 	    !(own->label && text_equal(own->label, trend->previous.metadata.label)))
@@ -168,11 +164,9 @@ static void choose_divisors(struct trend *trend)
 	bool has_work = !trend->per_second;
 
 	vec_each(run, &trend->runs)
-		has_work &= !run->recordings || run->work > 0;
+		has_work &= run->work > 0;
 	trend->options.per = trend->per_second ? "second" : has_work ? "unit of work" : NULL;
 	vec_each(run, &trend->runs) {
-		if (!run->recordings)
-			continue;
 		run->divisor = trend->per_second ? (double)run->length_ns / (double)NS_PER_S
 			       : has_work	 ? run->work
 						 : (double)run->recordings;
@@ -197,7 +191,7 @@ static void add_values(value_list *values, const struct trend *trend, const stru
 	vec_each(index, &trend->builds.items[build].runs) {
 		const struct trend_run *run = &trend->runs.items[*index];
 		const size_t at = lock ? COUNT_UP_TO(&lock->runs, *index) : 0;
-		double value = trend->totals.items[*index * MAX_MEASURES + measure];
+		double value = run->totals[measure];
 
 		if (at && lock->runs.items[at - 1] == *index)
 			value = lock->values.items[(at - 1) * list->count + measure];
@@ -223,8 +217,7 @@ struct stretch {
 	size_t build, builds; /* the first, and how many */
 	size_t first, runs;   /* in the list of all values */
 	double sum, squares;  /* of the runs' scores */
-	double cost; /* the variance that joining the next would add; infinite if a step parts them
-		      */
+	double cost;	      /* the variance that joining the next would add; infinite at a step */
 };
 
 /* A single build may have had a bad host, so it counts only at an end, and with enough runs. */
@@ -373,8 +366,6 @@ struct error *trend_run(struct trend *trend, struct inputs *inputs, const struct
 	AUTO_VEC VEC(const struct trend_lock *) large = { 0 };
 
 	trend->names = interner_create();
-	vec_extend(&trend->runs, inputs->list.count);
-	vec_extend(&trend->totals, inputs->list.count * MAX_MEASURES);
 	vec_push(&plan.tables,
 		 { .spec.keys = key_list_of("name"),
 		   .measures = trend->options.measures.count ? trend->options.measures
@@ -391,12 +382,12 @@ struct error *trend_run(struct trend *trend, struct inputs *inputs, const struct
 			(*lock)->peak = fmax((*lock)->peak, trend_median(trend, *lock, 0, build));
 	vec_sort(&trend->locks, by_peak);
 	vec_each(lock, &trend->locks) {
-		size_t build = 0;
-
-		while (build < trend->builds.count && !has_share(trend, *lock, build))
-			build++;
-		if (build < trend->builds.count)
-			vec_push(&large, *lock);
+		for (size_t build = 0; build < trend->builds.count; build++) {
+			if (has_share(trend, *lock, build)) {
+				vec_push(&large, *lock);
+				break;
+			}
+		}
 	}
 	vec_each(lock, &large)
 		for (size_t measure = 0; measure < trend->options.measures.count; measure++)
@@ -414,7 +405,6 @@ void trend_free(struct trend *trend)
 	}
 	vec_free(&trend->builds);
 	vec_free(&trend->runs);
-	vec_free(&trend->totals);
 	vec_free(&trend->locks);
 	vec_free(&trend->steps);
 	metadata_free(&trend->metadata);

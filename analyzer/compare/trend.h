@@ -6,7 +6,7 @@
 
 struct build {
 	const char *label;
-	VEC(size_t) runs; /* indexes of the inputs */
+	VEC(size_t) runs; /* indexes into the trend's `runs` */
 };
 
 struct trend_run {
@@ -15,6 +15,7 @@ struct trend_run {
 	double work;
 	uint64_t length_ns;
 	size_t recordings;
+	double totals[MAX_MEASURES];
 };
 
 struct trend_lock {
@@ -38,8 +39,7 @@ struct trend {
 	bool per_second;
 
 	VEC(struct build) builds;
-	VEC(struct trend_run) runs;	/* by input */
-	VEC(double) totals;		/* by input, MAX_MEASURES for each */
+	VEC(struct trend_run) runs;
 	VEC(struct trend_lock *) locks; /* the largest peak first */
 	VEC(struct step) steps;		/* by lock, measure and build */
 	struct metadata metadata;

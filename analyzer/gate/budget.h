@@ -55,8 +55,7 @@ struct budget_check {
 	struct quality_limits limits;
 	bool explains; /* fills in `failed` */
 
-	VEC(struct result)
-	failed; /* the first such inputs; the tables of evidence follow the budget's */
+	VEC(struct result) failed; /* the first few; their tables of evidence come last */
 	VEC(struct rule_result) rule_results; /* input by input, rule by rule */
 	struct strlist inconclusive;	      /* the reasons for unknown verdicts */
 	struct metadata metadata;

@@ -1,6 +1,4 @@
-/* Judges inputs by a budget: each rule is a claim about each row that it matches, or might match.
- */
-#include "analyzer/explain/evidence.h"
+/* Judges inputs by a budget: a rule is a claim about each row that it matches, or might match. */
 #include "analyzer/explain/guide.h"
 #include "analyzer/gate/budget.h"
 
@@ -30,8 +28,7 @@ static bool keeps_limit(const struct claim *claim, struct loads added)
 	const struct rule_scan *scan = CONTAINER_OF(claim, struct rule_scan, claim);
 	const struct rule *rule = scan->result.rule;
 
-	/* A row that is not listed breaks no rule, unless something was set aside that may be it.
-	 */
+	/* An unlisted row breaks no rule, unless something was set aside that may be it. */
 	if (scan->subject.patterns && loads_are_empty(added) && !added.waits.total_ns)
 		return true;
 	if (scan->subject.patterns && !relation_holds(0, rule->relation, rule->limit))
@@ -40,10 +37,15 @@ static bool keeps_limit(const struct claim *claim, struct loads added)
 			      rule->relation, rule->limit);
 }
 
-static void cannot_judge(struct rule_scan *scan, const char *why)
+PRINTF_LIKE(2, 3) static void cannot_judge(struct rule_scan *scan, const char *format, ...)
 {
+	va_list arguments;
+
 	if (scan->result.verdict != VERDICT_PASS)
 		return;
+	va_start(arguments, format);
+	AUTO_FREE char *why = mem_vprintf(format, arguments);
+	va_end(arguments);
 	scan->result.verdict = VERDICT_UNKNOWN;
 	strlist_add(&scan->check->inconclusive, "%s: %s", scan->result.file, why);
 }
@@ -62,11 +64,10 @@ static void judge_subject(struct rule_scan *scan)
 	const char *why = answer.why ? aside_text(answer.why, &account.arena) : NULL;
 
 	/* What nothing bounds is about all rules, and is told once. */
-	if (why && !loads_are_unbounded(answer.why->most))
-		why = arena_printf(&account.arena, "line %zu could be broken, since %s", rule->line,
-				   why);
-	if (why)
-		cannot_judge(scan, why);
+	if (why && loads_are_unbounded(answer.why->most))
+		cannot_judge(scan, "%s", why);
+	else if (why)
+		cannot_judge(scan, "line %zu could be broken, since %s", rule->line, why);
 	if (answer.truth == CLAIM_FALSE) {
 		scan->result.verdict = VERDICT_FAIL;
 		scan->result.broken++;
@@ -84,11 +85,8 @@ static void judge_row(struct rule_scan *scan, const struct row *row)
 	if (value.kind == VALUE_NULL &&
 	    !measure_lacks_releases(rule->measure, row ? &row->stats : &table->total,
 				    &table->coverage)) {
-		cannot_judge(
-			scan,
-			arena_printf(&scan->check->arena,
-				     "%s is unknown for some of the locks that line %zu is about",
-				     rule->measure->name, rule->line));
+		cannot_judge(scan, "%s is unknown for some of the locks that line %zu is about",
+			     rule->measure->name, rule->line);
 		return;
 	}
 	scan->subject.cells = row ? row->cells : NULL;
@@ -138,28 +136,24 @@ static void judge_no_match(struct rule_scan *scan)
 	const struct source *source = metadata->source;
 	const uint32_t types = types_of_patterns(scan->subject.table, rule->patterns);
 	const char *near = near_name(rule, scan->subject.table);
-	struct arena *arena = &scan->check->arena;
+	const struct aside unseen = { .cause = CAUSE_OUT_OF_SCOPE };
 	bool is_unseen = !(types & ~metadata_unseen_types(metadata));
 
 	for (size_t i = 0; i < rule->keys.count; i++) {
 		const char *pattern = rule->patterns[i];
 
-		if (rule->keys.items[i]->traits & KEY_NAME ||
-		    strcmp(rule->keys.items[i]->name, "class") == 0)
+		if (key_names_lock(rule->keys.items[i]))
 			is_unseen |= source->only_lock
 					     ? !lock_name_matches(pattern, source->only_lock)
 					     : source->user && guide_has_kernel_lock(pattern);
 	}
 	if (!types)
-		cannot_judge(scan, arena_printf(arena,
-						"line %zu names no type of lock; 'lockscope help "
-						"filters' lists them",
-						rule->line));
-	else if (is_unseen)
 		cannot_judge(scan,
-			     arena_printf(arena, "line %zu is out of scope, since %s", rule->line,
-					  aside_text(&(struct aside){ .cause = CAUSE_OUT_OF_SCOPE },
-						     arena)));
+			     "line %zu names no type of lock; 'lockscope help filters' lists them",
+			     rule->line);
+	else if (is_unseen)
+		cannot_judge(scan, "line %zu is out of scope, since %s", rule->line,
+			     aside_text(&unseen, &scan->check->arena));
 	/* Whether it is a typo depends on the other inputs. */
 	if (near)
 		metadata_add_empty_filter(
@@ -206,10 +200,10 @@ static struct rule_result judge(struct budget_check *check, const struct rule *r
 	};
 
 	if (scan.divisor <= 0)
-		cannot_judge(&scan, arena_printf(&check->arena,
-						 "line %zu needs the work that was done; store it "
-						 "with 'lockscope save --work N'",
-						 rule->line));
+		cannot_judge(&scan,
+			     "line %zu needs the work that was done; store it with 'lockscope save "
+			     "--work N'",
+			     rule->line);
 	if (!table_has_measure(input->path, table, rule->measure, &check->inconclusive))
 		scan.result.verdict = VERDICT_UNKNOWN;
 	scan.result.matched = !rule->keys.count || scan.result.verdict != VERDICT_PASS;
@@ -300,10 +294,8 @@ struct error *budget_check_run(struct budget_check *check, struct inputs *inputs
 	vec_each(rule, &check->budget->rules)
 		measure_list_add(&plan.tables.items[rule->table].measures, rule->measure);
 	if (check->explains) {
-		evidence_plan(&plan);
+		gate_plan_evidence(&plan);
 		plan.tables.count = check->budget->tables.count + EVIDENCE_INSTANCES;
-		/* The scheduler's measures would bring warnings of their own. */
-		plan.tables.items[check->budget->tables.count + EVIDENCE_LOCKS].measures.count = 0;
 	}
 	TRY(query_each(inputs, &plan, check_input, check));
 	budget_check_finish(check);

@@ -3,8 +3,10 @@
 
 #include <math.h>
 
-/* The plan's tables. With --by, the first has the given keys and there are none by caller. For
- * `explains`, the evidence follows. */
+/*
+ * The plan's tables. With --by, the first has the given keys and there are none by caller. For
+ * `explains`, the evidence follows.
+ */
 enum {
 	TABLE_BY_CLASS,
 	TABLE_OF_PARTS,
@@ -33,21 +35,23 @@ static void take_evidence(struct rowset sum[EVIDENCE_TABLES], struct result *res
 static struct error *keep_input(void *context, size_t index, struct result *result)
 {
 	struct diff *diff = context;
+	const size_t side = index < diff->before_count ? BEFORE : AFTER;
 
 	if (diff->per_second && !result->tables.items->coverage.elapsed_ns)
 		return error_new("%s: --per-second: the recording has no length", result->path);
 	if (diff->explains)
-		take_evidence(diff->by_name[index < diff->before_count ? BEFORE : AFTER], result);
-	diff->results.items[index] = *result;
+		take_evidence(diff->by_name[side], result);
+	metadata_merge(&diff->both, &result->metadata);
+	vec_push(&diff->inputs, { *result, side, diff->work.count ? diff->work.items[index] : 1 });
 	*result = (struct result){ 0 };
 	return NULL;
 }
 
 static bool all_have_table(const struct diff *diff, size_t table)
 {
-	vec_each(result, &diff->results)
-		if (result->path &&
-		    (result->tables.count <= table || result->tables.items[table].is_skipped))
+	vec_each(input, &diff->inputs)
+		if (input->result.tables.count <= table ||
+		    input->result.tables.items[table].is_skipped)
 			return false;
 	return true;
 }
@@ -62,45 +66,41 @@ struct error *work_parse(const char *text, double *work)
 static void take_work(struct diff *diff)
 {
 	const char *with = NULL, *without = NULL;
-	bool are_weights = !diff->options.per;
+	bool are_weights = true;
 
-	vec_each(result, &diff->results) {
-		if (!result->path)
-			continue;
-		*(result->metadata.work > 0 ? &with : &without) = result->path;
-		are_weights &= (result->tables.items->coverage.capabilities & HAS_WEIGHTS) != 0;
-	}
-	/* Folded stacks do not say how long their run was, so only their shares compare. */
-	if (are_weights && !with) {
-		diff->options.per = "10,000 of a file's weight";
-		vec_each(result, &diff->results)
-			vec_push(&diff->work, fmax((double)result->metadata.samples, 1) / 10000);
-	}
-	if (diff->options.per || !with)
+	if (diff->options.per)
 		return;
-	if (without) {
+	vec_each(input, &diff->inputs) {
+		*(input->result.metadata.work > 0 ? &with : &without) = input->result.path;
+		are_weights &=
+			(input->result.tables.items->coverage.capabilities & HAS_WEIGHTS) != 0;
+	}
+	if (with && without) {
 		strlist_add(&diff->both.warnings,
 			    "%s was saved with --work and %s was not, so nothing is divided by it",
 			    with, without);
-		return;
+	} else if (with) {
+		diff->options.per = "unit of work";
+		vec_each(input, &diff->inputs)
+			input->work = input->result.metadata.work;
+	} else if (are_weights) {
+		/* Folded stacks do not say how long their run was, so only their shares compare. */
+		diff->options.per = "10,000 of a file's weight";
+		vec_each(input, &diff->inputs)
+			input->work = fmax((double)input->result.metadata.samples, 1) / 10000;
 	}
-	diff->options.per = "unit of work";
-	vec_each(result, &diff->results)
-		vec_push(&diff->work, result->metadata.work);
 }
 
 /* Adds one table of each run, regrouped by `by` unless that is NULL. */
 static void add_runs(const struct diff *diff, struct comparison *comparison, size_t table,
 		     const char *by, bool per_second)
 {
-	for (size_t i = 0; i < diff->results.count; i++) {
-		const struct result *input = &diff->results.items[i];
+	vec_each(input, &diff->inputs) {
+		const struct rowset *tables = input->result.tables.items, *rowset = &tables[table];
+		const double seconds =
+			fmax((double)rowset->coverage.elapsed_ns, 1) / (double)NS_PER_S;
 		CLEANUP(rowset_free) struct rowset regrouped = { 0 };
 
-		if (!input->path)
-			continue;
-
-		const struct rowset *rowset = &input->tables.items[table];
 		if (by) {
 			const struct key_list coarser = key_list_of(by);
 
@@ -109,16 +109,12 @@ static void add_runs(const struct diff *diff, struct comparison *comparison, siz
 			stats_merge(&regrouped.total, &rowset->total);
 			regrouped.coverage = rowset->coverage;
 		}
-		comparison_add(comparison, i < diff->before_count ? BEFORE : AFTER, input,
-			       by ? &regrouped : rowset,
-			       per_second ? fmax((double)rowset->coverage.elapsed_ns, 1) /
-						    (double)NS_PER_S
-			       : diff->work.count ? diff->work.items[i]
-						  : 1);
+		comparison_add(comparison, input->side, &input->result, by ? &regrouped : rowset,
+			       per_second ? seconds : input->work);
 		if (all_have_table(diff, TABLE_OF_PARTS))
-			comparison_add_parts(comparison, &input->tables.items[TABLE_OF_PARTS]);
+			comparison_add_parts(comparison, &tables[TABLE_OF_PARTS]);
 		if (table == TABLE_OF_LOCKS)
-			comparison_add_frames(comparison, &input->tables.items[TABLE_OF_FRAMES]);
+			comparison_add_frames(comparison, &tables[TABLE_OF_FRAMES]);
 	}
 }
 
@@ -151,9 +147,8 @@ static void check_near_names(const struct diff *diff, struct strlist *doubts)
 	vec_each(empty, &diff->both.empty_filters) {
 		bool is_typo = empty->kind == EMPTY_NEAR_NAME;
 
-		vec_each(result, &diff->results)
-			is_typo &=
-				!result->path || has_empty_filter(&result->metadata, empty->filter);
+		vec_each(input, &diff->inputs)
+			is_typo &= has_empty_filter(&input->result.metadata, empty->filter);
 		if (is_typo)
 			strlist_add(doubts, "%s", empty->reason);
 	}
@@ -239,10 +234,7 @@ static struct measure_list wanted_measures(const struct diff *diff)
 	struct measure_list wanted = diff->options.measures;
 
 	if (!wanted.count)
-		wanted = measure_list_of(diff->rows.sides[AFTER].sum.coverage.capabilities &
-							 HAS_SAMPLE_COUNTS
-						 ? "spin_total,samples"
-						 : "wait_total,contended,hold_total");
+		wanted = usual_measures(diff->rows.sides[AFTER].sum.coverage.capabilities);
 	vec_each(rule, &diff->rules)
 		measure_list_add(&wanted, rule->measure);
 	return wanted;
@@ -306,27 +298,22 @@ static struct plan plan_of(const struct diff *diff, const struct query *query)
 	table.key_choice = KEYS_OF_OUTER_CALLERS;
 	if (!has_keys && diff->is_for_people)
 		vec_push(&plan.tables, table);
-	if (diff->explains) {
-		evidence_plan(&plan);
-		/* The scheduler's measures would bring warnings of their own. */
-		plan.tables.items[plan.tables.count - EVIDENCE_TABLES + EVIDENCE_LOCKS].measures =
-			(struct measure_list){ 0 };
-	}
+	if (diff->explains)
+		gate_plan_evidence(&plan);
 	return plan;
 }
 
 static void check_inputs(struct diff *diff, struct fail_on *rule)
 {
 	diff->limits.trusts_near_names = true;
-	check_near_names(diff, &rule->inconclusive);
-	vec_each(run, &diff->results) {
-		if (!run->path)
-			continue;
-		input_quality_suffices(run, &diff->limits, &rule->inconclusive);
-		if (table_has_measure(run->path, run->tables.items, rule->measure,
-				      &rule->inconclusive) &&
+	check_near_names(diff, &rule->doubts);
+	vec_each(input, &diff->inputs) {
+		const struct result *run = &input->result;
+
+		input_quality_suffices(run, &diff->limits, &rule->doubts);
+		if (table_has_measure(run->path, run->tables.items, rule->measure, &rule->doubts) &&
 		    !comparison_find(&diff->locks, rule->measure))
-			strlist_add(&rule->inconclusive, "%s is unknown for some of the locks",
+			strlist_add(&rule->doubts, "%s is unknown for some of the locks",
 				    rule->measure->name);
 	}
 }
@@ -367,7 +354,7 @@ static void check_lengths(struct diff *diff)
 		fail_on_apply(&as_they_are, &diff->locks, false);
 		fail_on_apply(&per_second, &rates, false);
 		if (fail_on_verdict(&as_they_are) != fail_on_verdict(&per_second))
-			strlist_add(&rule->inconclusive,
+			strlist_add(&rule->doubts,
 				    "%s: the verdict is '%s' in all and '%s' per second: %s",
 				    rule->text, verdict_name(fail_on_verdict(&as_they_are)),
 				    verdict_name(fail_on_verdict(&per_second)), remark);
@@ -430,11 +417,15 @@ static void apply_rule(struct diff *diff, struct fail_on *rule)
 		by->count > 1 || (by->count && by->items[0] != key_find("name") &&
 				  !(by->items[0] == key_find("class") && diff->both.source->named));
 
-	if (rule->inconclusive.lines.count)
+	rule->is_applied = !rule->doubts.lines.count;
+	if (!rule->is_applied)
 		return;
 	fail_on_apply(rule, &diff->locks, !judges_rows);
 	if (judges_rows)
 		fail_on_apply(rule, &diff->rows, true);
+	/* More runs are not worth asking for once the rule is broken. */
+	if (rule->failures.count)
+		strlist_free(&rule->doubts);
 	vec_each(failure, &rule->failures)
 		mark_failure(diff, rule, failure->change, failure->comparison == &diff->locks);
 }
@@ -446,11 +437,7 @@ struct error *diff_run(struct diff *diff, struct inputs *inputs, const struct qu
 	const struct side *sides = diff->locks.sides;
 
 	inputs->first_after = diff->before_count;
-	vec_extend(&diff->results, inputs->list.count);
 	TRY(query_each(inputs, &plan, keep_input, diff));
-	vec_each(result, &diff->results)
-		if (result->path)
-			metadata_merge(&diff->both, &result->metadata);
 	take_work(diff);
 	diff->locks.follows_renames = true;
 	add_runs(diff, &diff->locks, TABLE_OF_LOCKS, NULL, diff->per_second);
@@ -462,9 +449,8 @@ struct error *diff_run(struct diff *diff, struct inputs *inputs, const struct qu
 	comparison_run(&diff->locks);
 	comparison_run(&diff->rows);
 
-	vec_each(run, &diff->results)
-		if (run->path)
-			check_run(diff, run, sides[BEFORE].runs.items->input, &unlike);
+	vec_each(input, &diff->inputs)
+		check_run(diff, &input->result, &diff->inputs.items->result, &unlike);
 	check_symbols(diff, &unlike);
 	diff->are_unlike = unlike.lines.count;
 	strlist_add_all(&unlike, &inputs->left_out);
@@ -477,7 +463,7 @@ struct error *diff_run(struct diff *diff, struct inputs *inputs, const struct qu
 			    "their rows are merged; see 'lockscope help inputs' for symbols");
 	check_lengths(diff);
 	vec_each(rule, &diff->rules) {
-		strlist_add_all(&rule->inconclusive, &unlike);
+		strlist_add_all(&rule->doubts, &unlike);
 		check_inputs(diff, rule);
 		apply_rule(diff, rule);
 	}
@@ -492,9 +478,9 @@ void diff_free(struct diff *diff)
 	vec_free(&diff->work);
 	comparison_free(&diff->locks);
 	comparison_free(&diff->rows);
-	vec_each(result, &diff->results)
-		result_free(result);
-	vec_free(&diff->results);
+	vec_each(input, &diff->inputs)
+		result_free(&input->result);
+	vec_free(&diff->inputs);
 	metadata_free(&diff->both);
 	for (size_t side = 0; side < SIDES; side++)
 		for (size_t i = 0; i < EVIDENCE_TABLES; i++)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analyzer/compare/comparison.h"
-#include "analyzer/explain/evidence.h"
 #include "analyzer/gate/verdict.h"
 #include "analyzer/query/run.h"
 
@@ -20,18 +19,16 @@ struct fail_on {
 		struct change *change;
 	})
 	failures;
-	struct strlist inconclusive; /* why the rule cannot be judged */
-	struct strlist unsettled;    /* changes that may or may not break the rule */
-	struct strlist let_through;  /* the largest changes that pass beyond the limit, and why */
-	size_t runs_needed;	     /* a side, to settle the largest such change; or 0 */
+	bool is_applied;	    /* else the inputs were unfit, and `doubts` say why */
+	struct strlist doubts;	    /* what keeps the rule from passing, short of a failure */
+	struct strlist let_through; /* the largest changes that pass beyond the limit, and why */
+	size_t runs_needed;	    /* a side, to settle the largest such change; or 0 */
 };
-
-typedef VEC(struct fail_on) fail_on_list;
 
 MUST_CHECK struct error *fail_on_parse(const char *text, struct fail_on *fail_on);
 
 bool fails_on_rise(const struct fail_on *fail_on);
-/* Adds to the rule's lists. With `doubts_names`, a large row without names is unsettled. */
+/* Adds to the rule's lists. With `doubts_names`, a large row without names is a doubt. */
 void fail_on_apply(struct fail_on *fail_on, const struct comparison *comparison, bool doubts_names);
 enum verdict fail_on_verdict(const struct fail_on *fail_on);
 void fail_on_free(struct fail_on *fail_on);
@@ -50,14 +47,19 @@ struct diff {
 	struct comparison_options options; /* its measures are those of -F */
 	bool per_second;
 	VEC(double) work; /* of --per, for each input; or empty */
-	fail_on_list rules;
+	VEC(struct fail_on) rules;
 	struct quality_limits limits;
 	bool is_for_people;
 	bool explains; /* fills in `by_name` */
 
-	VEC(struct result) results; /* zeroed for an input that could not be read */
-	struct comparison locks;    /* by name: what the rules judge */
-	struct comparison rows;	    /* what is shown; judged too if the user chose its keys */
+	VEC(struct diff_input {
+		struct result result;
+		size_t side;
+		double work;
+	})
+	inputs;			 /* those that could be read */
+	struct comparison locks; /* by name: what the rules judge */
+	struct comparison rows;	 /* what is shown; judged too if the user chose its keys */
 	bool groups_by_lock; /* `rows` are by name, caller and type, to be shown under `locks` */
 	bool are_unlike;     /* the runs differ in more than the code, so no cause can be named */
 	struct measure_list unknown; /* left out, though the source usually has them */

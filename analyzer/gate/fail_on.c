@@ -51,7 +51,6 @@ struct error *fail_on_parse(const char *text, struct fail_on *fail_on)
 	AUTO_FREE char *copy = mem_strdup(text);
 
 	*fail_on = (struct fail_on){ .text = text };
-
 	return error_wrap(parse_rule(copy, fail_on), "'%s'", text);
 }
 
@@ -83,6 +82,7 @@ struct judging {
 	struct fail_on *fail_on;
 	const struct comparison *comparison;
 	const struct measured *measured;
+	size_t larger; /* the side that is larger in a failing change */
 	/* The sums of the real changes in the direction that fails, and in the other. */
 	double toward, away;
 };
@@ -92,7 +92,7 @@ static bool only_moved(const struct judging *judging, const struct change *chang
 {
 	const struct fail_on *fail_on = judging->fail_on;
 	const struct change *total = &judging->measured->total;
-	const size_t larger = fails_on_rise(fail_on) ? AFTER : BEFORE;
+	const size_t larger = judging->larger;
 
 	if (!change->cells || change_exceeds(fail_on, total, 1))
 		return false;
@@ -101,8 +101,7 @@ static bool only_moved(const struct judging *judging, const struct change *chang
 	if (!judging->comparison->is_tested &&
 	    total->sides[larger].median < total->sides[!larger].median)
 		return true;
-	/* Nameless locks swap names when lambdas are renumbered, which leaves their sum as it was.
-	 */
+	/* Renumbered lambdas swap the names of nameless locks, and leave their sum as it was. */
 	if (larger == AFTER && judging->away > 0 &&
 	    (!change->name || class_is_made_up(change->name)))
 		return !exceeds(fail_on, judging->away, judging->toward, 1);
@@ -132,22 +131,13 @@ static bool doubt_matters(const struct judging *judging, const struct change *ch
 {
 	const struct comparison_options *options = &judging->comparison->options;
 	const struct measured *measured = judging->measured;
-	const size_t larger = fails_on_rise(judging->fail_on) ? AFTER : BEFORE;
+	const size_t larger = judging->larger;
 	const double hidden = change->ranges[larger].high - change->sides[larger].median +
 			      change->sides[!larger].median - change->ranges[!larger].low;
 
 	return range_exceeds(judging->fail_on, change, true) && hidden > 0 &&
 	       hidden * measured->divisor >= options->min_change[measured->measure->kind] &&
 	       100 * hidden >= options->min_share_pct * measured->total.sides[larger].median;
-}
-
-static bool lacks_names(const struct rowset *layout, const struct value *cells)
-{
-	for (size_t i = 0; cells && i < layout->field_count; i++)
-		if (layout->fields[i]->role == FIELD_IDENTIFIES &&
-		    cell_lacks_name(layout->fields[i], cells[i]))
-			return true;
-	return false;
 }
 
 const char *change_label(const struct comparison *comparison, const struct change *change,
@@ -216,6 +206,23 @@ static const char *why_passed(const struct judging *judging, const struct change
 			    RUNS_TO_TEST);
 }
 
+/* Whether a row that mixes nameless locks or callers is large enough to hide a failure. */
+static bool may_hide_change(const struct judging *judging, const struct change *change)
+{
+	const struct comparison_options *options = &judging->comparison->options;
+	const struct rowset *layout = &judging->comparison->sides->sum;
+	const struct measured *measured = judging->measured;
+	bool lacks_names = false;
+
+	for (size_t i = 0; change->rows[AFTER] && i < layout->field_count; i++)
+		lacks_names |= layout->fields[i]->role == FIELD_IDENTIFIES &&
+			       cell_lacks_name(layout->fields[i], change->cells[i]);
+	return lacks_names &&
+	       change->ranges[AFTER].high * measured->divisor >=
+		       options->min_change[measured->measure->kind] &&
+	       change_share_pct(measured, change) >= options->min_share_pct;
+}
+
 static void judge(const struct judging *judging, struct change *change, bool doubts_names)
 {
 	CLEANUP(arena_free) struct arena scratch = { 0 };
@@ -238,19 +245,14 @@ static void judge(const struct judging *judging, struct change *change, bool dou
 				min_u64(sides[BEFORE].runs.count, sides[AFTER].runs.count) + 1);
 
 		fail_on->runs_needed = fail_on->runs_needed ? fail_on->runs_needed : runs;
-		strlist_add(&fail_on->unsettled,
+		strlist_add(&fail_on->doubts,
 			    "%s: %s, which may be noise; %zu runs a side would settle it",
 			    fail_on->text, sentence, runs);
 	} else if (change->is_in_doubt && (is_wanting || doubt_matters(judging, change))) {
-		strlist_add(&fail_on->unsettled, "%s: %s, but %s", fail_on->text, sentence,
+		strlist_add(&fail_on->doubts, "%s: %s, but %s", fail_on->text, sentence,
 			    aside_text(&change->doubt, &scratch));
-	} else if (doubts_names && lacks_names(&sides->sum, change->cells) &&
-		   change->ranges[AFTER].high * judging->measured->divisor >=
-			   comparison->options.min_change[fail_on->measure->kind] &&
-		   change_share_pct(judging->measured, change) >=
-			   comparison->options.min_share_pct &&
-		   change->rows[AFTER]) {
-		strlist_add(&fail_on->unsettled,
+	} else if (doubts_names && may_hide_change(judging, change)) {
+		strlist_add(&fail_on->doubts,
 			    "%s: %s, but that row mixes what has no names, and could hide a "
 			    "change; see 'lockscope help inputs' for symbols",
 			    fail_on->text, sentence);
@@ -263,9 +265,8 @@ static void judge(const struct judging *judging, struct change *change, bool dou
 void fail_on_apply(struct fail_on *fail_on, const struct comparison *comparison, bool doubts_names)
 {
 	struct measured *measured = comparison_find(comparison, fail_on->measure);
-	struct judging judging = { .fail_on = fail_on,
-				   .comparison = comparison,
-				   .measured = measured };
+	struct judging judging = { fail_on, comparison, measured,
+				   .larger = fails_on_rise(fail_on) ? AFTER : BEFORE };
 
 	if (!measured)
 		return;
@@ -288,14 +289,12 @@ enum verdict fail_on_verdict(const struct fail_on *fail_on)
 {
 	if (fail_on->failures.count)
 		return VERDICT_FAIL;
-	return fail_on->unsettled.lines.count || fail_on->inconclusive.lines.count ? VERDICT_UNKNOWN
-										   : VERDICT_PASS;
+	return fail_on->doubts.lines.count ? VERDICT_UNKNOWN : VERDICT_PASS;
 }
 
 void fail_on_free(struct fail_on *fail_on)
 {
 	vec_free(&fail_on->failures);
-	strlist_free(&fail_on->inconclusive);
-	strlist_free(&fail_on->unsettled);
+	strlist_free(&fail_on->doubts);
 	strlist_free(&fail_on->let_through);
 }

@@ -35,7 +35,7 @@ static const char *scan_number(const char *text, double *number)
 {
 	static const char digits[] = "0123456789";
 	size_t length = strspn(text, digits);
-	text_buffer plain = { 0 };
+	AUTO_VEC text_buffer plain = { 0 };
 
 	text_add_bytes(&plain, text, length);
 	for (text += length; length && *text == ',' && strspn(text + 1, digits) == 3; text += 4)
@@ -46,10 +46,7 @@ static const char *scan_number(const char *text, double *number)
 		text += length + 1;
 	}
 	*number = strtod(text_of(&plain), NULL);
-
-	bool found = plain.count && *number < 0x1p64;
-	vec_free(&plain);
-	return found ? text : NULL;
+	return plain.count && *number < 0x1p64 ? text : NULL;
 }
 
 struct error *limit_parse(const char *text, enum measure_kind kind, double *amount)
@@ -129,4 +126,13 @@ bool table_has_measure(const char *path, const struct rowset *rowset, const stru
 		strlist_add(reasons, "%s", error->message);
 	error_free(error);
 	return measure_is_known(measure, rowset->coverage.capabilities);
+}
+
+void gate_plan_evidence(struct plan *plan)
+{
+	const size_t first = plan->tables.count;
+
+	evidence_plan(plan);
+	/* The scheduler's measures would bring warnings of their own. */
+	plan->tables.items[first + EVIDENCE_LOCKS].measures.count = 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/compare/rows.h"
-#include "analyzer/table/measures.h"
+#include "analyzer/explain/evidence.h"
 #include "base/units.h"
 
 enum verdict { VERDICT_PASS, VERDICT_UNKNOWN, VERDICT_FAIL };
@@ -16,6 +16,9 @@ bool input_quality_suffices(const struct result *result, const struct quality_li
 /* False if the table lacks the measure; the cause is added to `reasons`. */
 bool table_has_measure(const char *path, const struct rowset *rowset, const struct measure *measure,
 		       struct strlist *reasons);
+
+/* Appends the tables of evidence, by which a failure is explained. */
+void gate_plan_evidence(struct plan *plan);
 
 /* The limits of gates as people write them: "< 2ms", ">= 5,000", "> 20%". */
 

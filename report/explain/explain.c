@@ -10,15 +10,6 @@ enum { MAX_GROUPS = 5, MAX_SMALLER = 2, PROSE_WIDTH = 120 };
 
 /* A finding as plain data. */
 
-static struct value lines_value(const struct strlist *lines, struct arena *arena)
-{
-	struct value list = VALUE_EMPTY_LIST;
-
-	vec_each(line, &lines->lines)
-		value_append(arena, &list, value_text(arena_strdup(arena, *line)));
-	return list;
-}
-
 /* The program's function for a row of the groups by "cgroup,comm,caller". */
 static struct value function_of(const struct task_groups *groups, const struct row *row,
 				struct arena *arena)
@@ -166,7 +157,7 @@ static struct value finding_value(const struct finding *finding, const struct st
 	set_hang(&row, finding, arena);
 	value_set(arena, &row, "about", value_text(finding_about(finding, arena)));
 	value_set(arena, &row, "advice", value_text(finding_advice(finding, false, arena)));
-	value_set(arena, &row, "next", lines_value(next, arena));
+	value_set(arena, &row, "next", lines_value(arena, next));
 	value_set(arena, &row, "reasons", reasons_value(&finding->holders, arena));
 	value_set(arena, &row, "hosts", hosts_value(&finding->hosts, arena));
 	return value_copy(arena, row);
@@ -217,21 +208,20 @@ static void compose_head(struct report *report, struct document *document,
 			 const struct evidence *evidence)
 {
 	struct arena *arena = &document->arena;
-	struct metadata counted = evidence->metadata;
+	struct metadata told = evidence->metadata;
 	struct value read = VALUE_EMPTY_LIST;
 
-	compose_inputs(document, report->command, &counted);
+	compose_inputs(document, report->command, &told);
 	add_host_and_time(document, evidence);
-	if (!report->query->match.source && !counted.summaries) {
-		counted.other_sources = 0;
-		counted.quality.untraced_wait_ns = 0;
+	if (!report->query->match.source && !told.summaries) {
+		told.other_sources = 0;
+		told.quality.untraced_wait_ns = 0;
 	}
-	counted.quality.open_waits = 0;
-	counted.quality.knows_recorder = false;
-	if (!counted.summaries) /* a summary names its hung tasks only in the alerts */
-		counted.alerts = (struct strlist){ 0 };
-	compose_quality(document, &document->tail, &counted);
-	document->tail = VALUE_EMPTY_OBJECT;
+	told.quality.open_waits = 0;
+	told.quality.knows_recorder = false;
+	if (!told.summaries) /* a summary names its hung tasks only in the alerts */
+		told.alerts = (struct strlist){ 0 };
+	compose_doubts(document, &told);
 	value_set(arena, &document->head, "quality", quality_value(arena, &evidence->metadata));
 	vec_each(source, &evidence->sources)
 		value_append(arena, &read, value_text(source->source->name));
@@ -268,7 +258,7 @@ static void compose_verdict(const struct report *report, struct document *docume
 		  value_copy(&document->arena, hosts_value(&findings->hosts, &document->arena)));
 	value_set(&document->arena, &document->head, "locks_matter", locks_matter(findings));
 	value_set(&document->arena, &document->head, "verdict",
-		  lines_value(&document->totals, &document->arena));
+		  lines_value(&document->arena, &document->totals));
 }
 
 static void examine(struct finding *finding, const struct findings *findings,
@@ -369,15 +359,13 @@ static void print(struct report *report, struct document *document, struct value
 	const struct value model = finding_keys(&document->arena);
 	struct value *cells = arena_alloc(&document->arena, model.count, sizeof(*cells));
 
-	for (uint32_t i = 0; i < model.count; i++)
-		vec_push(&document->columns, { model.members[i].key, .audience = FOR_PROGRAMS });
+	document_add_keys(document, model);
 	if (!report->print.width || report->print.width > PROSE_WIDTH)
 		report->print.width = PROSE_WIDTH;
 
 	struct printer *printer = report_printer(report, document);
 	for (uint32_t row = 0; row < rows.count; row++) {
-		for (uint32_t i = 0; i < model.count; i++)
-			cells[i] = rows.members[row].value.members[i].value;
+		cells_of_object(cells, rows.members[row].value);
 		printer_row(printer, cells);
 	}
 	printer_close(printer);
@@ -461,7 +449,7 @@ struct error *explain_result(struct report *report, const struct plan *plan, str
 		value_append(arena, &list, worded_finding(&findings.list.items[i], arena));
 	}
 	*out = VALUE_EMPTY_OBJECT;
-	value_set(arena, out, "verdict", lines_value(&verdict, arena));
+	value_set(arena, out, "verdict", lines_value(arena, &verdict));
 	value_set(arena, out, "findings", list);
 	return NULL;
 }

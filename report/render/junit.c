@@ -61,29 +61,29 @@ static void add_case(text_buffer *out, struct redactor *redactor, const struct j
 }
 
 static void add_opening(text_buffer *out, const char *element, const char *suite,
-			const struct junit *junit)
+			const junit_cases *cases)
 {
 	size_t counts[VERDICT_FAIL + 1] = { 0 };
 
-	vec_each(test, &junit->cases)
+	vec_each(test, cases)
 		counts[test->verdict]++;
-	text_printf(
-		out, "%s name=\"lockscope %s\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\">\n",
-		element, suite, junit->cases.count, counts[VERDICT_FAIL], counts[VERDICT_UNKNOWN]);
+	text_printf(out,
+		    "%s name=\"lockscope %s\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\">\n",
+		    element, suite, cases->count, counts[VERDICT_FAIL], counts[VERDICT_UNKNOWN]);
 }
 
 const char junit_signature[] = "^<\\?xml [^\n]*\n<testsuites name=\"lockscope ";
 
 void junit_print(FILE *stream, struct redactor *redactor, const char *suite,
-		 const struct junit *junit, const struct strlist *warnings)
+		 const junit_cases *cases, const struct strlist *warnings)
 {
 	struct interner *taken = interner_create();
 	text_buffer out = { 0 };
 
 	text_add(&out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-	add_opening(&out, "<testsuites", suite, junit);
-	add_opening(&out, "  <testsuite", suite, junit);
-	vec_each(test, &junit->cases)
+	add_opening(&out, "<testsuites", suite, cases);
+	add_opening(&out, "  <testsuite", suite, cases);
+	vec_each(test, cases)
 		add_case(&out, redactor, test, taken);
 	text_add(&out, "    <system-err>");
 	vec_each(line, &warnings->lines) {
@@ -94,10 +94,4 @@ void junit_print(FILE *stream, struct redactor *redactor, const char *suite,
 	fputs(text_of(&out), stream);
 	vec_free(&out);
 	interner_destroy(taken);
-}
-
-void junit_free(struct junit *junit)
-{
-	vec_free(&junit->cases);
-	arena_free(&junit->arena);
 }

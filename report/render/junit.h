@@ -13,15 +13,10 @@ struct junit_case {
 	const char *message;
 };
 
-/* A zeroed list of cases is empty. */
-struct junit {
-	VEC(struct junit_case) cases;
-	struct arena arena; /* for their strings */
-};
+typedef VEC(struct junit_case) junit_cases;
 
 extern const char junit_signature[];
 
 /* Cases of the same name are numbered, since GitLab would drop all but one. */
 void junit_print(FILE *stream, struct redactor *redactor, const char *suite,
-		 const struct junit *junit, const struct strlist *warnings);
-void junit_free(struct junit *junit);
+		 const junit_cases *cases, const struct strlist *warnings);

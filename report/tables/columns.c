@@ -3,114 +3,78 @@
 
 #include <math.h>
 
-#define READ_FUNCTION(name)                                                                        \
-	static struct value name(UNUSED const struct column_source *source,                        \
-				 UNUSED const struct rowset *rowset, const struct row *row)
-
-READ_FUNCTION(read_field)
+static struct value holder_evidence_of(const struct stats *stats)
 {
-	return row->cells[source->field];
-}
+	const struct rare_stats *rare = stats_rare(stats);
+	const uint64_t total = stats->waits.total;
 
-READ_FUNCTION(read_best_name)
-{
-	return lock_best_name(row->cells + source->field);
-}
-
-READ_FUNCTION(read_first_frame)
-{
-	struct value stack = row->cells[source->field];
-
-	return stack.count ? stack.members[0].value : VALUE_UNKNOWN;
-}
-
-READ_FUNCTION(read_outer_frames)
-{
-	struct value stack = row->cells[source->field];
-
-	/* With -v the full stack is shown instead. */
-	if (!stack.count || row_stack(row).count)
-		return VALUE_UNKNOWN;
-	stack.members++;
-	stack.count--;
-	return stack;
-}
-
-READ_FUNCTION(read_measure)
-{
-	return row_measure(rowset, row, source->measure);
-}
-
-READ_FUNCTION(read_share)
-{
-	struct value part = row_measure(rowset, row, source->measure);
-
-	if (part.kind == VALUE_NULL || source->whole <= 0)
-		return VALUE_UNKNOWN;
-	return value_real(100 * value_number(part) / source->whole);
-}
-
-READ_FUNCTION(read_includes_waiting)
-{
-	if (!(rowset->coverage.capabilities & HAS_HOLDS))
-		return VALUE_UNKNOWN;
-	return value_bool(stats_holds_include_waiting(&row->stats));
-}
-
-READ_FUNCTION(read_hold_mark)
-{
-	return value_text(stats_holds_include_waiting(&row->stats) ? "*" : "");
-}
-
-READ_FUNCTION(read_holder_evidence)
-{
-	const struct rare_stats *rare = stats_rare(&row->stats);
-	uint64_t total = row->stats.waits.total;
-
-	if (row->cells[source->field].kind == VALUE_NULL || !total)
+	if (!total)
 		return VALUE_UNKNOWN;
 	if (!rare->inferred_ns && !rare->releaser_ns)
 		return value_text(holder_evidence_name(HOLDER_MEASURED));
 	if (rare->inferred_ns == total || rare->releaser_ns == total ||
 	    rare->outside_ns > total / 2 || rare->several_ns > total / 2)
-		return value_text(holder_evidence_name(stats_holder_evidence(&row->stats, total)));
+		return value_text(holder_evidence_name(stats_holder_evidence(stats, total)));
 	return value_text("mixed");
 }
 
 /* Half the width of Wilson's interval, which is valid for few samples too. */
-READ_FUNCTION(read_share_margin)
+static double share_margin_pct(double samples, double all)
 {
-	const double z = 1.96, all = (double)rowset->total.counters[COUNT_SAMPLES];
-	double share = (double)row->stats.counters[COUNT_SAMPLES] / all;
+	const double z = 1.96, share = samples / all;
 
-	if (all <= 0)
-		return VALUE_UNKNOWN;
-	return value_real(100 * z * sqrt(share * (1 - share) / all + z * z / (4 * all * all)) /
-			  (1 + z * z / all));
+	return 100 * z * sqrt(share * (1 - share) / all + z * z / (4 * all * all)) /
+	       (1 + z * z / all);
 }
 
-/* 95% confidence for a Poisson count, relative to the row's own amount, as in a finding. */
-READ_FUNCTION(read_sampling_error)
+static struct value read_cell(const struct column_source *source, const struct rowset *rowset,
+			      const struct row *row)
 {
-	const uint64_t samples = row->stats.counters[COUNT_SAMPLES];
+	const struct value *cell = row->cells + source->field;
+	const struct value amount =
+		source->measure ? row_measure(rowset, row, source->measure) : VALUE_UNKNOWN;
+	const double samples = (double)row->stats.counters[COUNT_SAMPLES];
 
-	return samples ? value_real(196 / sqrt((double)samples)) : VALUE_UNKNOWN;
-}
-
-READ_FUNCTION(read_details)
-{
-	return row_stack(row);
+	switch (source->from) {
+	case FROM_FIELD:
+		return *cell;
+	case FROM_BEST_NAME:
+		return lock_best_name(cell);
+	case FROM_FIRST_FRAME:
+		return cell->count ? cell->members[0].value : VALUE_UNKNOWN;
+	case FROM_OUTER_FRAMES:
+		if (!cell->count || row_stack(row).count) /* -v shows the full stack instead */
+			break;
+		return (struct value){ VALUE_LIST, cell->count - 1, .members = cell->members + 1 };
+	case FROM_MEASURE:
+		return amount;
+	case FROM_SHARE:
+		if (amount.kind == VALUE_NULL)
+			break;
+		return value_if_finite(100 * value_number(amount) / source->whole);
+	case FROM_INCLUDES_WAITING:
+		if (!(rowset->coverage.capabilities & HAS_HOLDS))
+			break;
+		return value_bool(stats_holds_include_waiting(&row->stats));
+	case FROM_HOLD_MARK:
+		return value_text(stats_holds_include_waiting(&row->stats) ? "*" : "");
+	case FROM_HOLDER_EVIDENCE:
+		return cell->kind == VALUE_NULL ? *cell : holder_evidence_of(&row->stats);
+	case FROM_SHARE_MARGIN:
+		return value_if_finite(
+			share_margin_pct(samples, (double)rowset->total.counters[COUNT_SAMPLES]));
+	case FROM_SAMPLING_ERROR:
+		return value_if_finite(sampling_error_pct(samples));
+	case FROM_STACK:
+		return row_stack(row);
+	}
+	return VALUE_UNKNOWN;
 }
 
 static void add(struct table_columns *layout, struct column column, struct column_source source)
 {
 	vec_push(&layout->document->columns, column);
 	vec_push(&layout->sources, source);
-}
-
-void columns_free(struct table_columns *layout)
-{
-	vec_free(&layout->sources);
 }
 
 static bool any_row_has(const struct rowset *rowset, size_t field)
@@ -144,14 +108,14 @@ static void add_field(struct table_columns *layout, size_t position)
 		column.audience = FOR_PROGRAMS;
 	if (strcmp(field->key, "lock") == 0)
 		add(layout, (struct column){ NULL, field->title, UNIT_NAME, FOR_PEOPLE, 0 },
-		    (struct column_source){ .read = read_best_name, .field = position });
-	add(layout, column, (struct column_source){ .read = read_field, .field = position });
+		    (struct column_source){ .from = FROM_BEST_NAME, .field = position });
+	add(layout, column, (struct column_source){ .from = FROM_FIELD, .field = position });
 	if (!is_stack)
 		return;
 	add(layout, (struct column){ NULL, field->title, UNIT_NAME, FOR_PEOPLE, 0 },
-	    (struct column_source){ .read = read_first_frame, .field = position });
+	    (struct column_source){ .from = FROM_FIRST_FRAME, .field = position });
 	add(layout, (struct column){ NULL, "called from", UNIT_DETAIL, FOR_PEOPLE, 0 },
-	    (struct column_source){ .read = read_outer_frames, .field = position });
+	    (struct column_source){ .from = FROM_OUTER_FRAMES, .field = position });
 }
 
 void columns_add_keys(struct table_columns *layout, bool reversed)
@@ -162,23 +126,29 @@ void columns_add_keys(struct table_columns *layout, bool reversed)
 		add_field(layout, reversed ? count - 1 - i : i);
 }
 
-void columns_add_measure(struct table_columns *layout, const struct measure *measure,
-			 const char *title, unsigned drop_priority)
+struct column measure_column(const struct measure *measure)
 {
 	static const enum unit units[] = { [MEASURE_COUNT] = UNIT_COUNT,
 					   [MEASURE_TIME] = UNIT_NS,
 					   [MEASURE_PERCENT] = UNIT_PERCENT };
 
-	add(layout,
-	    (struct column){ measure->key, title ? title : measure->title, units[measure->kind],
-			     FOR_ALL, drop_priority },
-	    (struct column_source){ .read = read_measure, .measure = measure });
+	return (struct column){ measure->key, measure->title, units[measure->kind], FOR_ALL, 0 };
+}
+
+void columns_add_measure(struct table_columns *layout, const struct measure *measure,
+			 const char *title, unsigned drop_priority)
+{
+	struct column column = measure_column(measure);
+
+	column.title = title ? title : column.title;
+	column.drop_priority = drop_priority;
+	add(layout, column, (struct column_source){ FROM_MEASURE, .measure = measure });
 }
 
 void columns_add_share(struct table_columns *layout, const struct measure *measure, double whole,
 		       const char *key)
 {
-	struct column_source source = { .read = read_share, .measure = measure, .whole = whole };
+	struct column_source source = { .from = FROM_SHARE, .measure = measure, .whole = whole };
 
 	add(layout, (struct column){ key, "share", UNIT_PERCENT, key ? FOR_ALL : FOR_PEOPLE, 0 },
 	    source);
@@ -188,9 +158,9 @@ void columns_add_share(struct table_columns *layout, const struct measure *measu
 void columns_add_hold_mark(struct table_columns *layout)
 {
 	add(layout, (struct column){ "hold_includes_wait", NULL, UNIT_WORD, FOR_PROGRAMS, 0 },
-	    (struct column_source){ .read = read_includes_waiting });
+	    (struct column_source){ .from = FROM_INCLUDES_WAITING });
 	add(layout, (struct column){ NULL, "", UNIT_WORD, FOR_PEOPLE, 0 },
-	    (struct column_source){ .read = read_hold_mark });
+	    (struct column_source){ .from = FROM_HOLD_MARK });
 }
 
 void columns_add_holder_evidence(struct table_columns *layout)
@@ -205,21 +175,21 @@ void columns_add_holder_evidence(struct table_columns *layout)
 	if (at == by->count)
 		return;
 	add(layout, (struct column){ "holder_from", "holder is", UNIT_WORD, FOR_ALL, 0 },
-	    (struct column_source){ .read = read_holder_evidence, .field = field });
+	    (struct column_source){ .from = FROM_HOLDER_EVIDENCE, .field = field });
 }
 
 void columns_add_share_margin(struct table_columns *layout)
 {
 	add(layout, (struct column){ NULL, "give or take", UNIT_PERCENT, FOR_PEOPLE, 5 },
-	    (struct column_source){ .read = read_sampling_error });
+	    (struct column_source){ .from = FROM_SAMPLING_ERROR });
 	add(layout, (struct column){ "share_margin_pct", NULL, UNIT_PERCENT, FOR_PROGRAMS, 0 },
-	    (struct column_source){ .read = read_share_margin });
+	    (struct column_source){ .from = FROM_SHARE_MARGIN });
 }
 
 void columns_add_details(struct table_columns *layout)
 {
 	add(layout, (struct column){ "frames", "stack", UNIT_DETAIL, FOR_ALL, 0 },
-	    (struct column_source){ .read = read_details });
+	    (struct column_source){ .from = FROM_STACK });
 }
 
 static bool is_column(const char *word)
@@ -251,18 +221,20 @@ bool is_header_of_rowset(const char *csv)
 void columns_read(const struct table_columns *layout, const struct row *row, struct value *cells)
 {
 	vec_each(source, &layout->sources)
-		*cells++ = source->read(source, layout->rowset, row);
+		*cells++ = read_cell(source, layout->rowset, row);
 }
 
-void columns_print(const struct table_columns *layout, struct printer *printer, size_t count)
+void columns_print(struct table_columns *layout, struct report *report, size_t count)
 {
-	struct value *cells = mem_alloc(layout->sources.count, sizeof(*cells));
+	AUTO_FREE struct value *cells = mem_alloc(layout->sources.count, sizeof(*cells));
+	struct printer *printer = report_printer(report, layout->document);
 
 	for (size_t i = 0; i < count; i++) {
 		columns_read(layout, layout->rowset->rows.items[i], cells);
 		printer_row(printer, cells);
 	}
-	free(cells);
+	printer_close(printer);
+	vec_free(&layout->sources);
 }
 
 struct value keys_value(struct arena *arena, const struct key_list *by)

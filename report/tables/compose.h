@@ -6,21 +6,17 @@
 
 #include "analyzer/model/metadata.h"
 #include "analyzer/table/rowset.h"
-#include "report/printer.h"
+#include "report/report.h"
 
 /* Describes the inputs: the head of the JSON, and the heading for people. */
 void compose_inputs(struct document *document, const char *command,
 		    const struct metadata *metadata);
-/*
- * Adds "quality" to `to`, the document's head or tail. For people: alerts, and footnotes on what
- * was lost or left out.
- */
-void compose_quality(struct document *document, struct value *to, const struct metadata *metadata);
-
+/* Adds "quality" to the head, and what compose_doubts() does. */
+void compose_quality(struct document *document, const struct metadata *metadata);
 /* compose_quality() for a gate, which counts open waits instead of leaving them out. */
 void compose_gate_quality(struct document *document, const struct metadata *metadata);
-
-/* The "quality" object alone, for a document with several sides. */
+/* For people: alerts, and footnotes on what was lost or left out. */
+void compose_doubts(struct document *document, const struct metadata *metadata);
 struct value quality_value(struct arena *arena, const struct metadata *metadata);
 
 /* The lines that sum up the waits and holds, for people. */
@@ -33,8 +29,20 @@ void compose_row_count(struct document *document, size_t shown, size_t all);
 
 /* Where a column's cells come from. */
 struct column_source {
-	struct value (*read)(const struct column_source *source, const struct rowset *rowset,
-			     const struct row *row);
+	enum {
+		FROM_FIELD,
+		FROM_BEST_NAME,
+		FROM_FIRST_FRAME,
+		FROM_OUTER_FRAMES,
+		FROM_MEASURE,
+		FROM_SHARE,
+		FROM_INCLUDES_WAITING,
+		FROM_HOLD_MARK,
+		FROM_HOLDER_EVIDENCE,
+		FROM_SHARE_MARGIN,
+		FROM_SAMPLING_ERROR,
+		FROM_STACK,
+	} from;
 	size_t field;
 	const struct measure *measure;
 	double whole; /* the denominator of a share */
@@ -44,10 +52,11 @@ struct column_source {
 struct table_columns {
 	struct document *document;
 	const struct rowset *rowset;
-	VEC(struct column_source) sources; /* for the document's first columns */
+	VEC(struct column_source) sources; /* of the cells in the document's first columns */
 };
 
-void columns_free(struct table_columns *layout);
+/* The column of a measure. */
+struct column measure_column(const struct measure *measure);
 
 /* Adds a column for each distinct field of the keys. */
 void columns_add_keys(struct table_columns *layout, bool reversed);
@@ -71,8 +80,8 @@ bool is_header_of_rowset(const char *csv);
 
 /* Fills in the cells of the columns added above; they live as long as the rowset. */
 void columns_read(const struct table_columns *layout, const struct row *row, struct value *cells);
-/* Prints the first `count` rows of a document that has no other columns. */
-void columns_print(const struct table_columns *layout, struct printer *printer, size_t count);
+/* Prints a document that has no other columns, with its first `count` rows. Frees the sources. */
+void columns_print(struct table_columns *layout, struct report *report, size_t count);
 
 /* The JSON values of "by" and "total". */
 struct value keys_value(struct arena *arena, const struct key_list *by);

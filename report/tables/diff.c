@@ -8,160 +8,101 @@
 #include "report/render/junit.h"
 #include "report/tables/compose.h"
 
-/* The columns after those of the keys. People get amounts as text, since their units differ. */
-enum {
-	MEASURE,
-	VALUES,
-	CHANGE = VALUES + SIDES,
-	CHANGE_PCT,
-	SPREADS,
-	P_VALUE = SPREADS + SIDES,
-	VERDICT,
-	HANG,
-	RENAMED_TO,
-	BREAKS,
-	OF_PROGRAMS,
-	SHOWN_MEASURE = OF_PROGRAMS,
-	SHOWN_SIDES, /* a value and a spread for each */
-	SHOWN_CHANGE = SHOWN_SIDES + 2 * SIDES,
-	SHOWN_CHANGE_PCT,
-	SHOWN_P_VALUE,
-	SHOWN_VERDICT,
-	OWN_COLUMNS
-};
+/* The figures of a change. */
 
-static const struct column own_columns[OWN_COLUMNS] = {
-	{ "measure", NULL, UNIT_WORD, FOR_PROGRAMS, 0 },
-	{ "before", NULL, UNIT_COUNT, FOR_PROGRAMS, 0 },
-	{ "after", NULL, UNIT_COUNT, FOR_PROGRAMS, 0 },
-	{ "change", NULL, UNIT_COUNT, FOR_PROGRAMS, 0 },
-	{ "change_pct", NULL, UNIT_CHANGE, FOR_PROGRAMS, 0 },
-	{ "before_spread_pct", NULL, UNIT_PERCENT, FOR_PROGRAMS, 0 },
-	{ "after_spread_pct", NULL, UNIT_PERCENT, FOR_PROGRAMS, 0 },
-	{ "p_value", NULL, UNIT_COUNT, FOR_PROGRAMS, 0 },
-	{ "verdict", NULL, UNIT_WORD, FOR_PROGRAMS, 0 },
-	{ "hang_ns", NULL, UNIT_NS, FOR_PROGRAMS, 0 },
-	{ "maybe_renamed", NULL, UNIT_NAME, FOR_PROGRAMS, 0 },
-	{ "fails", NULL, UNIT_WORD, FOR_PROGRAMS, 0 },
-	{ NULL, "measure", UNIT_WORD, FOR_PEOPLE, 0 },
-	{ NULL, "before", UNIT_COUNT, FOR_PEOPLE, 0 },
-	{ NULL, "spread", UNIT_COUNT, FOR_PEOPLE, 3 },
-	{ NULL, "after", UNIT_COUNT, FOR_PEOPLE, 0 },
-	{ NULL, "spread", UNIT_COUNT, FOR_PEOPLE, 3 },
-	{ NULL, "change", UNIT_COUNT, FOR_PEOPLE, 2 },
-	{ NULL, "%", UNIT_CHANGE, FOR_PEOPLE, 0 },
-	{ NULL, "p", UNIT_COUNT, FOR_PEOPLE, 1 },
-	{ NULL, "verdict", UNIT_WORD, FOR_PEOPLE, 0 },
-};
-
-static struct value if_finite(double number)
+/* NAN if the side lacks the row, but may have folded it into a remainder. */
+static double median_of(const struct change *change, size_t side)
 {
-	return isfinite(number) ? value_real(number) : VALUE_UNKNOWN;
+	return change->verdict == CHANGE_FOLDED && change->cells && !change->rows[side]
+		       ? NAN
+		       : change->sides[side].median;
 }
 
-static struct value spread_pct(const struct side *side, struct estimate estimate)
+static struct value known_change_pct(const struct change *change)
 {
-	return side->runs.count < 2
+	return isnan(median_of(change, BEFORE) + median_of(change, AFTER))
 		       ? VALUE_UNKNOWN
-		       : if_finite(50 * (estimate.max - estimate.min) / estimate.median);
+		       : value_if_finite(change_pct(change));
 }
 
-/* Whether a side lacks the row, but may have folded it into a remainder row. */
-static bool is_folded_away(const struct change *change, size_t side)
+/* Half the range of a side's runs; not finite without several. */
+static double spread_pct(const struct comparison *comparison, const struct change *change,
+			 size_t side)
 {
-	return change->verdict == CHANGE_FOLDED && change->cells && !change->rows[side];
+	const struct estimate *runs = &change->sides[side];
+
+	return comparison->sides[side].runs.count < 2 ? NAN
+						      : 50 * (runs->max - runs->min) / runs->median;
 }
 
-static void fill_for_programs(const struct comparison *comparison, const struct measure *measure,
-			      const struct change *change, struct arena *arena, struct value *own)
+/* Adds the members of a row for programs. A member of "total" has only those that are not
+ * `in_full`. */
+static struct value change_value(struct value object, const struct comparison *comparison,
+				 const struct measure *measure, const struct change *change,
+				 bool in_full, struct arena *arena)
 {
-	bool is_whole =
+	const bool is_whole =
 		measure->kind == MEASURE_TIME && !(comparison->options.per && measure->adds_up);
+	const double before =
+		is_whole ? floor(median_of(change, BEFORE)) : median_of(change, BEFORE);
+	const double after = is_whole ? floor(median_of(change, AFTER)) : median_of(change, AFTER);
+	const char *renamed =
+		change->renamed ? row_label(&comparison->sides->sum, change->renamed->cells, arena)
+				: NULL;
 
-	own[MEASURE] = value_text(measure->name);
-	for (size_t i = 0; i < SIDES; i++) {
-		double median = change->sides[i].median;
-
-		own[VALUES + i] = value_real(is_whole ? floor(median) : median);
-		own[SPREADS + i] = spread_pct(&comparison->sides[i], change->sides[i]);
+	if (in_full)
+		value_set(arena, &object, "measure", value_text(measure->name));
+	value_set(arena, &object, "before", value_real(before));
+	value_set(arena, &object, "after", value_real(after));
+	value_set(arena, &object, "change", value_real(after - before));
+	value_set(arena, &object, "change_pct", known_change_pct(change));
+	value_set(arena, &object, "before_spread_pct",
+		  value_real(spread_pct(comparison, change, BEFORE)));
+	value_set(arena, &object, "after_spread_pct",
+		  value_real(spread_pct(comparison, change, AFTER)));
+	value_set(arena, &object, "p_value", value_real(change->p_value));
+	value_set(arena, &object, "verdict", value_text(change_verdict_name(change->verdict)));
+	if (in_full) {
+		value_set(arena, &object, "hang_ns",
+			  change->hang_ns ? value_uint(change->hang_ns) : VALUE_UNKNOWN);
+		value_set(arena, &object, "maybe_renamed", value_text(renamed));
 	}
-	own[CHANGE] = value_real(own[VALUES + AFTER].real - own[VALUES + BEFORE].real);
-	own[CHANGE_PCT] = if_finite(change_pct(change));
-	for (size_t i = 0; i < SIDES; i++)
-		if (is_folded_away(change, i))
-			own[VALUES + i] = own[CHANGE] = own[CHANGE_PCT] = VALUE_UNKNOWN;
-	own[P_VALUE] = if_finite(change->p_value);
-	own[VERDICT] = value_text(change_verdict_name(change->verdict));
-	own[HANG] = change->hang_ns ? value_uint(change->hang_ns) : VALUE_UNKNOWN;
-	own[RENAMED_TO] = value_text(change->renamed ? row_label(&comparison->sides[BEFORE].sum,
-								 change->renamed->cells, arena)
-						     : NULL);
-	own[BREAKS] = value_text(change->breaks ? change->breaks->text : NULL);
+	value_set(arena, &object, "fails",
+		  value_text(change->breaks ? change->breaks->text : NULL));
+	return object;
 }
 
-static void fill_for_people(const struct measure *measure, const struct change *change,
-			    struct arena *arena, struct value *own)
+/* The keys of change_value(), with every value unknown. */
+static struct value unknown_change(const struct comparison *comparison, bool in_full,
+				   struct arena *arena)
 {
-	double amount = change_amount(change);
+	struct value object = change_value(VALUE_EMPTY_OBJECT, comparison, measures,
+					   &(struct change){ 0 }, in_full, arena);
 
-	own[SHOWN_MEASURE] = own[MEASURE];
-	for (size_t i = 0; i < SIDES; i++) {
-		struct value spread = own[SPREADS + i];
-
-		own[SHOWN_SIDES + 2 * i] = value_text(arena_strdup(
-			arena, limit_format(change->sides[i].median, measure->kind).text));
-		own[SHOWN_SIDES + 2 * i + 1] = value_text(
-			spread.kind == VALUE_NULL ? ""
-						  : arena_printf(arena, "%.0f%%", spread.real));
-	}
-	own[SHOWN_CHANGE] =
-		value_text(arena_printf(arena, "%s%s",
-					amount > 0   ? "+"
-					: amount < 0 ? "-"
-						     : "",
-					limit_format(fabs(amount), measure->kind).text));
-	for (size_t i = 0; i < SIDES; i++)
-		if (is_folded_away(change, i))
-			own[SHOWN_SIDES + 2 * i] = own[SHOWN_CHANGE] = VALUE_UNKNOWN;
-	own[SHOWN_CHANGE_PCT] = own[CHANGE_PCT];
-	own[SHOWN_P_VALUE] = value_text(
-		change->p_value < 0.001 ? "<0.001" : arena_printf(arena, "%.3f", change->p_value));
-	own[SHOWN_VERDICT] = value_text(arena_printf(arena, "%s%s%s", own[VERDICT].text,
-						     change->hang_ns ? ", hangs" : "",
-						     change->breaks ? ", FAILS" : ""));
+	for (uint32_t i = 0; i < object.count; i++)
+		object.members[i].value = VALUE_UNKNOWN;
+	return object;
 }
 
-static struct value total_value(struct arena *arena, const struct value own[OF_PROGRAMS])
+static struct value totals_value(struct arena *arena, const struct diff *diff)
 {
-	struct value total = VALUE_EMPTY_OBJECT;
+	struct value totals = VALUE_EMPTY_OBJECT;
 
-	for (size_t i = VALUES; i < OF_PROGRAMS; i++)
-		if (i != HANG && i != RENAMED_TO)
-			value_set(arena, &total, own_columns[i].key, own[i]);
-	return total;
-}
-
-static struct value change_totals_value(struct arena *arena, const struct diff *diff)
-{
-	const struct comparison *comparison = &diff->rows;
-	static const struct value unknown[OF_PROGRAMS];
-	struct value totals = VALUE_EMPTY_OBJECT, own[OF_PROGRAMS];
-
-	vec_each(measured, &comparison->measured) {
-		fill_for_programs(comparison, measured->measure, &measured->total, arena, own);
-		value_set(arena, &totals, measured->measure->name, total_value(arena, own));
-	}
-	/* An unknown measure keeps its key, with null values, since scripts look it up. */
+	vec_each(measured, &diff->rows.measured)
+		value_set(arena, &totals, measured->measure->name,
+			  change_value(VALUE_EMPTY_OBJECT, &diff->rows, measured->measure,
+				       &measured->total, false, arena));
+	/* An unknown measure keeps its key, since scripts look it up. */
 	for (size_t i = 0; i < diff->unknown.count; i++)
 		value_set(arena, &totals, diff->unknown.items[i]->name,
-			  total_value(arena, unknown));
+			  unknown_change(&diff->rows, false, arena));
 	return totals;
 }
 
 /* The changes that the rules judge, for programs, whose rows are by caller. */
 static struct value locks_value(struct arena *arena, const struct diff *diff)
 {
-	struct value list = VALUE_EMPTY_LIST, own[OF_PROGRAMS];
+	struct value list = VALUE_EMPTY_LIST;
 
 	vec_each(shown, &diff->rows.measured) {
 		vec_each(change, &comparison_find(&diff->locks, shown->measure)->changes) {
@@ -169,14 +110,68 @@ static struct value locks_value(struct arena *arena, const struct diff *diff)
 
 			if (!change->matters && !change->breaks)
 				continue;
-			fill_for_programs(&diff->locks, shown->measure, change, arena, own);
 			value_set(arena, &lock, "name", change->cells[0]);
-			for (size_t i = 0; i < OF_PROGRAMS; i++)
-				value_set(arena, &lock, own_columns[i].key, own[i]);
-			value_append(arena, &list, lock);
+			value_append(arena, &list,
+				     change_value(lock, &diff->locks, shown->measure, change, true,
+						  arena));
 		}
 	}
 	return list;
+}
+
+/* The table. People get amounts as text, since the measures' units differ. */
+
+static void add_columns_for_people(struct document *document, const struct comparison *comparison)
+{
+	const struct side *sides = comparison->sides;
+	const struct column columns[] = {
+		{ NULL, "measure", UNIT_WORD, FOR_PEOPLE, 0 },
+		{ NULL, "before", UNIT_COUNT, FOR_PEOPLE, 0 },
+		{ NULL, "spread", UNIT_COUNT,
+		  sides[BEFORE].runs.count > 1 ? FOR_PEOPLE : FOR_NOBODY, 3 },
+		{ NULL, "after", UNIT_COUNT, FOR_PEOPLE, 0 },
+		{ NULL, "spread", UNIT_COUNT, sides[AFTER].runs.count > 1 ? FOR_PEOPLE : FOR_NOBODY,
+		  3 },
+		{ NULL, "change", UNIT_COUNT, FOR_PEOPLE, 2 },
+		{ NULL, "%", UNIT_CHANGE, FOR_PEOPLE, 0 },
+		{ NULL, "p", UNIT_COUNT, comparison->is_tested ? FOR_PEOPLE : FOR_NOBODY, 1 },
+		{ NULL, "verdict", UNIT_WORD, FOR_PEOPLE, 0 },
+	};
+
+	document_add_columns(document, columns, COUNT_OF(columns));
+}
+
+static struct value amount_text(const char *plus, double amount, const struct measure *measure,
+				struct arena *arena)
+{
+	if (isnan(amount))
+		return VALUE_UNKNOWN;
+	return value_text(arena_printf(arena, "%s%s",
+				       amount > 0   ? plus
+				       : amount < 0 ? "-"
+						    : "",
+				       limit_format(fabs(amount), measure->kind).text));
+}
+
+static void fill_for_people(struct value *cell, const struct comparison *comparison,
+			    const struct measure *measure, const struct change *change,
+			    struct arena *arena)
+{
+	*cell++ = value_text(measure->name);
+	for (size_t side = 0; side < SIDES; side++) {
+		const double spread = spread_pct(comparison, change, side);
+
+		*cell++ = amount_text("", median_of(change, side), measure, arena);
+		*cell++ = value_text(isfinite(spread) ? arena_printf(arena, "%.0f%%", spread) : "");
+	}
+	*cell++ = amount_text("+", median_of(change, AFTER) - median_of(change, BEFORE), measure,
+			      arena);
+	*cell++ = known_change_pct(change);
+	*cell++ = value_text(
+		change->p_value < 0.001 ? "<0.001" : arena_printf(arena, "%.3f", change->p_value));
+	*cell = value_text(arena_printf(arena, "%s%s%s", change_verdict_name(change->verdict),
+					change->hang_ns ? ", hangs" : "",
+					change->breaks ? ", FAILS" : ""));
 }
 
 struct change_table {
@@ -187,20 +182,12 @@ struct change_table {
 	bool has_names; /* a column for the lock's name follows those of the keys */
 };
 
-static bool has_column(const struct comparison *comparison, size_t column)
-{
-	if (column == SHOWN_SIDES + 1 || column == SHOWN_SIDES + 3)
-		return comparison->sides[(column - SHOWN_SIDES) / 2].runs.count > 1;
-	return column != SHOWN_P_VALUE || comparison->is_tested;
-}
-
 /* `keyed` has the cells of the key columns; without it, the row is the total. */
 static void print_change(struct change_table *table, const struct comparison *comparison,
 			 const struct measure *measure, const struct change *change,
 			 const struct change *keyed)
 {
 	struct arena arena = { 0 };
-	struct value own[OWN_COLUMNS];
 	struct document *document = table->layout.document;
 	struct value *cells = arena_alloc(&arena, document->columns.count, sizeof(*cells));
 	size_t count = table->layout.sources.count;
@@ -220,11 +207,11 @@ static void print_change(struct change_table *table, const struct comparison *co
 		cells[0] = value_text("");
 	if (table->has_names)
 		cells[count++] = value_text(change->cells ? change->name : "");
-	fill_for_programs(comparison, measure, change, &arena, own);
-	fill_for_people(measure, change, &arena, own);
-	for (size_t i = 0; i < OWN_COLUMNS; i++)
-		if (has_column(comparison, i))
-			cells[count++] = own[i];
+	if (table->diff->is_for_people)
+		fill_for_people(cells + count, comparison, measure, change, &arena);
+	else
+		cells_of_object(cells + count, change_value(VALUE_EMPTY_OBJECT, comparison, measure,
+							    change, true, &arena));
 	printer_row(table->printer, cells);
 	chart_change(document, table->options, comparison, measure, change);
 	arena_free(&arena);
@@ -273,9 +260,10 @@ static void print_changes(FILE *stream, const struct print_options *options,
 		vec_push(&document->columns,
 			 (struct column){ "name", "name", UNIT_NAME,
 					  rows->parts.rows.count ? FOR_ALL : FOR_PROGRAMS, 4 });
-	for (size_t i = 0; i < OWN_COLUMNS; i++)
-		if (has_column(rows, i))
-			vec_push(&document->columns, own_columns[i]);
+	if (diff->is_for_people)
+		add_columns_for_people(document, rows);
+	else
+		document_add_keys(document, unknown_change(rows, true, &document->arena));
 	table.printer = printer_open(stream, options, document);
 	for (size_t i = 0; i < rows->measured.count; i++) {
 		const struct measured *measured = &top->measured.items[i];
@@ -296,17 +284,17 @@ static void print_changes(FILE *stream, const struct print_options *options,
 	}
 	compose_row_count(document, shown, all);
 	printer_close(table.printer);
-	columns_free(&table.layout);
+	vec_free(&table.layout.sources);
 }
 
-static const char *const side_names[SIDES] = { "before", "after" };
+/* The notes. */
 
 static void add_side(struct document *document, const struct side *side, const char *name)
 {
 	struct arena *arena = &document->arena;
 	struct value object = VALUE_EMPTY_OBJECT, files = VALUE_EMPTY_LIST;
 	size_t count = side->runs.count;
-	text_buffer line = { 0 };
+	AUTO_VEC text_buffer line = { 0 };
 
 	vec_each(run, &side->runs)
 		value_append(arena, &files, value_text(run->input->path));
@@ -328,7 +316,6 @@ static void add_side(struct document *document, const struct side *side, const c
 		text_printf(&line, ", Linux %s", side->metadata.recordings.items[0].kernel);
 	strlist_add(&document->heading, "%s, %s events", text_of(&line),
 		    side->metadata.source->name);
-	vec_free(&line);
 }
 
 static const char *files_of(const struct side *side, struct arena *arena)
@@ -408,28 +395,30 @@ static void compose_comparison(struct document *document, const struct diff *dif
 	strlist_add(&document->heading, "%s vs %s", files_of(&sides[BEFORE], arena),
 		    files_of(&sides[AFTER], arena));
 	value_set(arena, head, "by", keys_value(arena, &sides[BEFORE].sum.keys));
-	for (size_t i = 0; i < SIDES; i++)
-		add_side(document, &sides[i], side_names[i]);
+	add_side(document, &sides[BEFORE], "before");
+	add_side(document, &sides[AFTER], "after");
 	value_set(arena, head, "per", value_text(comparison->options.per));
 	value_set(arena, head, "runs_needed", value_uint(runs_needed(diff)));
 	add_method(document, comparison);
 	add_renames(document, diff->table.keys.count ? comparison : &diff->locks);
 	compose_gate_quality(document, both);
-	value_set(arena, head, "total", change_totals_value(arena, diff));
+	value_set(arena, head, "total", totals_value(arena, diff));
 	value_set(arena, head, "locks", locks_value(arena, diff));
 }
 
-static void add_case(struct junit *junit, const struct fail_on *rule, struct failure judged,
-		     enum verdict verdict)
-{
-	const char *label = judged.change->cells ? row_label(&judged.comparison->sides->sum,
-							     judged.change->cells, &junit->arena)
-						 : "total";
+/* The verdict. */
 
-	vec_push(&junit->cases,
-		 { "diff", arena_printf(&junit->arena, "%s: %s", rule->text, label), verdict,
-		   change_sentence(judged.comparison, rule->measure, judged.change,
-				   &junit->arena) });
+static struct junit_case case_of(const struct fail_on *rule, struct failure judged,
+				 enum verdict verdict, struct arena *arena)
+{
+	const struct value *cells = judged.change->cells;
+	const char *label =
+		cells ? row_label(&judged.comparison->sides->sum, cells, arena) : "total";
+
+	return (struct junit_case){
+		"diff", arena_printf(arena, "%s: %s", rule->text, label), verdict,
+		change_sentence(judged.comparison, rule->measure, judged.change, arena)
+	};
 }
 
 static bool has_failed(const struct fail_on *rule, const struct change *change)
@@ -441,24 +430,25 @@ static bool has_failed(const struct fail_on *rule, const struct change *change)
 }
 
 /* A rule gets a case for each failure and doubt, for the total, and for each lock that matters. */
-static void add_cases(struct junit *junit, const struct comparison *locks,
-		      const struct fail_on *rule)
+static void print_cases(struct report *report, const struct diff *diff, struct arena *arena)
 {
-	struct measured *measured = comparison_find(locks, rule->measure);
+	AUTO_VEC junit_cases cases = { 0 };
 
-	vec_each(failure, &rule->failures)
-		add_case(junit, rule, *failure, VERDICT_FAIL);
-	vec_each(reason, &rule->inconclusive.lines)
-		vec_push(&junit->cases, { "diff", rule->text, VERDICT_UNKNOWN, *reason });
-	vec_each(reason, &rule->unsettled.lines)
-		if (!rule->failures.count)
-			vec_push(&junit->cases, { "diff", rule->text, VERDICT_UNKNOWN, *reason });
-	for (size_t i = 0; !rule->inconclusive.lines.count && i <= measured->changes.count; i++) {
-		struct change *change = i ? &measured->changes.items[i - 1] : &measured->total;
+	vec_each(rule, &diff->rules) {
+		struct measured *measured = comparison_find(&diff->locks, rule->measure);
 
-		if ((!i || change->matters) && !has_failed(rule, change))
-			add_case(junit, rule, (struct failure){ locks, change }, VERDICT_PASS);
+		vec_each(failure, &rule->failures)
+			vec_push(&cases, case_of(rule, *failure, VERDICT_FAIL, arena));
+		vec_each(doubt, &rule->doubts.lines)
+			vec_push(&cases, { "diff", rule->text, VERDICT_UNKNOWN, *doubt });
+		for (size_t i = 0; rule->is_applied && i <= measured->changes.count; i++) {
+			const struct failure lock = { &diff->locks, change_at(measured, i) };
+
+			if ((!i || lock.change->matters) && !has_failed(rule, lock.change))
+				vec_push(&cases, case_of(rule, lock, VERDICT_PASS, arena));
+		}
 	}
+	junit_print(report->stream, report->print.redactor, "diff", &cases, &diff->both.warnings);
 }
 
 static enum verdict conclude_diff(struct report *report, const struct diff *diff,
@@ -485,10 +475,7 @@ static enum verdict conclude_diff(struct report *report, const struct diff *diff
 					&failing, "%s",
 					change_label(failure->comparison, failure->change, arena));
 		}
-		strlist_add_all(&doubts, &rule->inconclusive);
-		/* More runs are not worth asking for once the rule is broken. */
-		if (!rule->failures.count)
-			strlist_add_all(&doubts, &rule->unsettled);
+		strlist_add_all(&doubts, &rule->doubts);
 		text_printf(&passed, "%s%s", passed.count ? " or " : "Passed: no lock breaks ",
 			    rule->text);
 	}
@@ -519,7 +506,6 @@ struct error *report_diff(struct report *report, struct diff *diff, enum verdict
 	enum { ROWS_OF_EACH_MEASURE = 10 };
 	CLEANUP(document_free)
 	struct document document = { .if_empty = "The inputs have no measure in common." };
-	CLEANUP(junit_free) struct junit junit = { 0 };
 
 	diff->is_for_people = report_is_for_people(report) && report->print.format != FORMAT_JUNIT;
 	diff->explains = diff->is_for_people && !report->print.quiet;
@@ -533,14 +519,10 @@ struct error *report_diff(struct report *report, struct diff *diff, enum verdict
 	if (diff->explains && !diff->are_unlike)
 		explain_worst_change(&document, diff);
 	report->before_output(report, false);
-	if (report->print.format == FORMAT_JUNIT) {
-		vec_each(rule, &diff->rules)
-			add_cases(&junit, &diff->locks, rule);
-		junit_print(report->stream, report->print.redactor, "diff", &junit,
-			    &diff->both.warnings);
-	} else {
+	if (report->print.format == FORMAT_JUNIT)
+		print_cases(report, diff, &document.arena);
+	else
 		print_changes(report->stream, &report->print, &document, diff,
 			      report_row_count(report, SIZE_MAX, ROWS_OF_EACH_MEASURE));
-	}
 	return NULL;
 }

@@ -72,21 +72,15 @@ static void print_rule_result(struct printer *printer, const struct rule_result 
 	printer_row(printer, cells);
 }
 
-static struct value announce(struct document *document, struct strlist *lines, const char *prefix,
-			     const struct strlist *reasons)
+static void announce(struct strlist *lines, const char *prefix, const struct strlist *reasons)
 {
 	enum { MAX_LINES = 20 };
-	struct value list = VALUE_EMPTY_LIST;
+	const size_t count = reasons->lines.count;
 
-	vec_each(reason, &reasons->lines) {
-		if (list.count < MAX_LINES)
-			strlist_add(lines, "%s: %s", prefix, *reason);
-		value_append(&document->arena, &list,
-			     value_text(arena_strdup(&document->arena, *reason)));
-	}
-	if (list.count > MAX_LINES)
-		strlist_add(lines, "%s: and %u more", prefix, list.count - MAX_LINES);
-	return list;
+	for (size_t i = 0; i < min_u64(count, MAX_LINES); i++)
+		strlist_add(lines, "%s: %s", prefix, reasons->lines.items[i]);
+	if (count > MAX_LINES)
+		strlist_add(lines, "%s: and %zu more", prefix, count - MAX_LINES);
 }
 
 static bool is_in_alerts(const struct document *document, const char *reason)
@@ -111,48 +105,53 @@ enum verdict gate_conclude(struct report *report, struct document *document,
 	struct arena *arena = &document->arena;
 	struct value gate = VALUE_EMPTY_OBJECT;
 	CLEANUP(strlist_free) struct strlist untold = { 0 };
-	struct strlist lines = { 0 };
+	CLEANUP(strlist_free) struct strlist told = { 0 };
+	struct strlist alerts = { 0 };
 
 	value_set(arena, &gate, "verdict", value_text(verdict_name(verdict)));
-	value_set(arena, &gate, "failures", announce(document, &lines, "FAILED", failures));
-	value_set(arena, &gate, "doubts", announce(document, &lines, "Cannot judge", inconclusive));
+	value_set(arena, &gate, "failures", lines_value(arena, failures));
+	value_set(arena, &gate, "doubts", lines_value(arena, inconclusive));
 	value_set(arena, &document->head, "gate", gate);
-	report->tell(report, "lockscope: ", &lines);
-	strlist_free(&lines);
-	announce(document, &lines, "FAILED", failures);
+
+	announce(&told, "FAILED", failures);
+	announce(&told, "Cannot judge", inconclusive);
+	report->tell(report, "lockscope: ", &told);
+
 	/* The alert of a partial recording has its reason, and a command too. */
 	vec_each(reason, &inconclusive->lines)
 		if (!is_in_alerts(document, *reason))
 			strlist_add(&untold, "%s", *reason);
-	announce(document, &lines, "Cannot judge", &untold);
-	strlist_add_all(&lines, &document->alerts);
+	announce(&alerts, "FAILED", failures);
+	announce(&alerts, "Cannot judge", &untold);
+	strlist_add_all(&alerts, &document->alerts);
 	strlist_free(&document->alerts);
-	document->alerts = lines;
+	document->alerts = alerts;
 	document->verdict = headlines[verdict];
 	if (verdict == VERDICT_PASS)
 		strlist_add(&document->totals, "%s", passed);
 	return verdict;
 }
 
-static void print_check_cases(struct report *report, const struct budget_check *check)
+static void print_check_cases(struct report *report, const struct budget_check *check,
+			      struct arena *arena)
 {
-	CLEANUP(junit_free) struct junit junit = { 0 };
+	AUTO_VEC junit_cases cases = { 0 };
 
 	vec_each(result, &check->rule_results) {
-		const char *prefix = arena_printf(&junit.arena, "%s: ", result->file);
+		const char *prefix = arena_printf(arena, "%s: ", result->file);
 		text_buffer message = { 0 };
 
-		text_add(&message, sentence(result, &junit.arena));
+		text_add(&message, sentence(result, arena));
 		vec_each(reason, &check->inconclusive.lines)
 			if (result->verdict == VERDICT_UNKNOWN && text_starts_with(*reason, prefix))
 				text_printf(&message, "; %s", *reason + strlen(prefix));
-		vec_push(&junit.cases, { result->file, result->rule->text, result->verdict,
-					 text_finish(&message, &junit.arena) });
+		vec_push(&cases, { result->file, result->rule->text, result->verdict,
+				   text_finish(&message, arena) });
 	}
 	vec_each(line, &report->inputs->left_out.lines)
-		vec_push(&junit.cases, { "inputs", "is readable", VERDICT_UNKNOWN, *line });
+		vec_push(&cases, { "inputs", "is readable", VERDICT_UNKNOWN, *line });
 	report->before_output(report, false);
-	junit_print(report->stream, report->print.redactor, "check", &junit,
+	junit_print(report->stream, report->print.redactor, "check", &cases,
 		    &check->metadata.warnings);
 }
 
@@ -177,7 +176,7 @@ struct error *report_check(struct report *report, struct budget_check *check, en
 		document.verdict = "Failed: over the budget";
 	explain_breaches(&document, check);
 	if (report->print.format == FORMAT_JUNIT) {
-		print_check_cases(report, check);
+		print_check_cases(report, check, &document.arena);
 		return NULL;
 	}
 

@@ -145,26 +145,8 @@ static void add_columns(struct chart *chart)
 		document_add_columns(document, nested, COUNT_OF(nested));
 	else
 		document_add_columns(document, flat, COUNT_OF(flat));
-	chart->cells = mem_alloc(document->columns.count, sizeof(*chart->cells));
-}
-
-/* Sorts the rows, moves the non-empty ones to the front, and returns their number. */
-static size_t sort_rows(const struct chart *chart, struct rowset *rowset)
-{
-	struct measure_list order =
-		measure_list_of(chart->kind == INTERVAL_WAIT ? "wait_total" : "hold_total");
-	size_t kept = 0;
-
-	rowset_sort(rowset, &order, true);
-	vec_each(row, &rowset->rows) {
-		struct row *moved = *row;
-
-		if (!durations_of(chart, moved)->count)
-			continue;
-		*row = rowset->rows.items[kept];
-		rowset->rows.items[kept++] = moved;
-	}
-	return kept;
+	chart->cells =
+		arena_alloc(&document->arena, document->columns.count, sizeof(*chart->cells));
 }
 
 static void compose(struct chart *chart, const struct result *result)
@@ -178,7 +160,7 @@ static void compose(struct chart *chart, const struct result *result)
 	value_set(&document->arena, &document->head, "of", value_text(noun));
 	compose_totals(document, result->tables.items);
 	strlist_add(&document->totals, "Below: how the %s times are distributed", noun);
-	compose_quality(document, &document->head, &result->metadata);
+	compose_quality(document, &result->metadata);
 	document->if_empty = arena_printf(&document->arena, "There is no %s to draw.", noun);
 	add_columns(chart);
 }
@@ -196,24 +178,31 @@ struct error *report_hist(struct report *report, const struct scale *scale)
 	vec_push(&plan.tables, table);
 	TRY(query_run(report->inputs, &plan, &result));
 
-	struct chart chart = { .report = report,
-			       .scale = scale,
-			       .layout = { .document = &document, .rowset = result.tables.items } };
-	TRY(interval_kind_choose(report->options->of, result.tables.items->coverage.capabilities,
-				 "the inputs", "hist", &chart.kind));
+	struct rowset *rowset = result.tables.items;
+	struct chart chart = { report, scale,
+			       .layout = { .document = &document, .rowset = rowset } };
+	TRY(interval_kind_choose(report->options->of, rowset->coverage.capabilities, "the inputs",
+				 "hist", &chart.kind));
 
-	size_t count = sort_rows(&chart, result.tables.items);
-	size_t shown = report_row_count(report, count, DEFAULT_CHARTS);
-	compose_row_count(&document, shown, count);
+	const struct measure_list order =
+		measure_list_of(chart.kind == INTERVAL_WAIT ? "wait_total" : "hold_total");
+	AUTO_VEC VEC(const struct row *) rows = { 0 };
+
+	rowset_sort(rowset, &order, true);
+	vec_each(row, &rowset->rows)
+		if (durations_of(&chart, *row)->count)
+			vec_push(&rows, *row);
+
+	const size_t shown = report_row_count(report, rows.count, DEFAULT_CHARTS);
+	compose_row_count(&document, shown, rows.count);
 	compose(&chart, &result);
 	report_warn(report, &result.metadata.warnings);
 	chart.printer = report_printer(report, &document);
 	for (size_t i = 0; i < shown; i++) {
-		const struct row *row = result.tables.items->rows.items[i];
-		const struct duration_stats *durations = durations_of(&chart, row);
+		const struct duration_stats *durations = durations_of(&chart, rows.items[i]);
 		struct distribution distribution = distribution_of(durations, scale);
 
-		columns_read(&chart.layout, row, chart.cells);
+		columns_read(&chart.layout, rows.items[i], chart.cells);
 		if (report->print.format == FORMAT_JSON)
 			print_nested(&chart, &distribution, durations->count);
 		else
@@ -221,7 +210,6 @@ struct error *report_hist(struct report *report, const struct scale *scale)
 		vec_free(&distribution.bins);
 	}
 	printer_close(chart.printer);
-	free(chart.cells);
-	columns_free(&chart.layout);
+	vec_free(&chart.layout.sources);
 	return NULL;
 }

@@ -168,8 +168,8 @@ static void describe_symbols(const struct trace *trace, struct document *documen
 		text_printf(&line, "Symbols of %s: %s", object->name,
 			    object->source ? object->source : "none");
 		if (object->frames)
-			text_printf(&line, "; %.0f%% of %s frame%s named", share,
-				    format_count(object->frames).text, plural(object->frames));
+			text_printf(&line, "; %.0f%% of %s named", share,
+				    counted(object->frames, "frame").text);
 		if (object->build_id)
 			text_printf(&line, "; build id %s", object->build_id);
 		strlist_add(&document->totals, "%s", text_of(&line));

@@ -180,7 +180,9 @@ struct error *report_intervals(struct report *report)
 	TRY(query_run(report->inputs, &plan, &result));
 	open_printer(&lister);
 	compose_row_count(document, report_row_count(report, (size_t)count, 0), (size_t)count);
-	compose_quality(document, &document->tail, &result.metadata);
+	value_set(&document->arena, &document->tail, "quality",
+		  quality_value(&document->arena, &result.metadata));
+	compose_doubts(document, &result.metadata);
 	report_warn(report, &result.metadata.warnings);
 	return NULL;
 }

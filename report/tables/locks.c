@@ -1,7 +1,6 @@
 /* The table of locks that `report` prints; `contention` and `blame` are presets of it. */
 #include "report/tables/documents.h"
 
-#include "base/units.h"
 #include "report/html/page.h"
 #include "report/tables/compose.h"
 
@@ -151,13 +150,11 @@ static void compose(struct lock_table *table, const struct result *result)
 	if (!format_has_charts(table->report->print.format))
 		compose_row_count(document, table->row_count, all_rows);
 	else if (document->rows_left_out)
-		strlist_add(&document->footnotes,
-			    "Not on this page: %s more row%s. JSON and CSV hold all.",
-			    format_count(document->rows_left_out).text,
-			    plural(document->rows_left_out));
+		strlist_add(&document->footnotes, "Not on this page: %s. JSON and CSV hold all.",
+			    counted(document->rows_left_out, "more row").text);
 	add_columns(table);
 	compose_caveats(document, rowset, &table->shown);
-	compose_quality(document, &document->head, &result->metadata);
+	compose_quality(document, &result->metadata);
 	value_set(arena, &document->head, "total",
 		  measures_value(arena, &table->shown, &rowset->total, &rowset->coverage));
 	document->if_empty = has & HAS_ALL_HOLDS ? "No lock was taken." : "Nothing waited.";
@@ -246,10 +243,6 @@ struct error *report_locks(struct report *report, const struct preset *preset, n
 	if (suggest && !other.first) /* its commands would select in the default source */
 		suggest(report, rowset, &document);
 	report_warn(report, &result.metadata.warnings);
-
-	struct printer *printer = report_printer(report, &document);
-	columns_print(&table.layout, printer, table.row_count);
-	printer_close(printer);
-	columns_free(&table.layout);
+	columns_print(&table.layout, report, table.row_count);
 	return NULL;
 }

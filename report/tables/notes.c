@@ -35,7 +35,7 @@ static void add_heading(struct document *document, const struct metadata *metada
 
 	const struct input_info *first = metadata->recordings.items;
 	const char *kernel = first->kernel;
-	text_buffer line = { 0 };
+	AUTO_VEC text_buffer line = { 0 };
 	uint64_t duration = 0;
 	bool timed = true;
 
@@ -66,7 +66,6 @@ static void add_heading(struct document *document, const struct metadata *metada
 		text_printf(&line, ", from %zu summar%s", metadata->summaries,
 			    metadata->summaries == 1 ? "y" : "ies");
 	strlist_add(&document->heading, "%s", text_of(&line));
-	vec_free(&line);
 }
 
 void compose_inputs(struct document *document, const char *command, const struct metadata *metadata)
@@ -134,21 +133,18 @@ static struct value set_aside_value(struct arena *arena, const struct account *a
 struct value quality_value(struct arena *arena, const struct metadata *metadata)
 {
 	const struct quality *quality = &metadata->quality;
-	struct value object = VALUE_EMPTY_OBJECT, warnings = VALUE_EMPTY_LIST;
+	struct value object = VALUE_EMPTY_OBJECT;
 	struct value partial = VALUE_EMPTY_LIST, folded = partial, scope = partial;
 
 	for (unsigned limit = 0; limit < SCOPE_LIMITS; limit++)
 		if (metadata->account.limits & BIT(limit))
 			value_append(arena, &scope, value_text(scope_limit_names[limit]));
-
 	for (enum cause cause = 0; cause < CAUSES; cause++)
 		if (account_partial(&metadata->account) & BIT(cause))
 			value_append(arena, &partial, value_text(causes[cause].name));
 	for (enum folded_key key = 0; key < FOLDED_KEYS; key++)
 		if (metadata->folding.keys & BIT(key))
 			value_append(arena, &folded, value_text(folded_key_name(key)));
-	vec_each(line, &metadata->warnings.lines)
-		value_append(arena, &warnings, value_text(arena_strdup(arena, *line)));
 	value_set(arena, &object, "lost_events", value_uint(quality->lost_events));
 	value_set(arena, &object, "bad_records", value_uint(quality->bad_records));
 	value_set(arena, &object, "unmatched", value_uint(quality->unmatched));
@@ -168,7 +164,7 @@ struct value quality_value(struct arena *arena, const struct metadata *metadata)
 	value_set(arena, &object, "scope", scope);
 	value_set(arena, &object, "set_aside", set_aside_value(arena, &metadata->account));
 	value_set(arena, &object, "recorder_pct", recorder_pct(metadata));
-	value_set(arena, &object, "warnings", warnings);
+	value_set(arena, &object, "warnings", lines_value(arena, &metadata->warnings));
 	return object;
 }
 
@@ -202,16 +198,14 @@ static void add_left_out(struct document *document, const struct quality *qualit
 					 format_ns(quality->idle_wait_ns).text)
 			  : " (-Y condvar,barrier,join)" },
 	};
-	text_buffer line = { 0 };
+	AUTO_VEC text_buffer line = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (parts[i].count)
-			text_printf(&line, "%s%s %s%s%s", line.count ? ", " : "",
-				    format_count(parts[i].count).text, parts[i].noun,
-				    plural(parts[i].count), parts[i].rest);
+			text_printf(&line, "%s%s%s", line.count ? ", " : "",
+				    counted(parts[i].count, parts[i].noun).text, parts[i].rest);
 	if (line.count)
 		strlist_add(&document->footnotes, "Not counted: %s.", text_of(&line));
-	vec_free(&line);
 }
 
 static void add_folding(struct document *document, const struct folding *folding)
@@ -230,13 +224,12 @@ static void add_folding(struct document *document, const struct folding *folding
 			    is_partly_listed ? ", which may also hold a part of other rows" : "");
 }
 
-void compose_quality(struct document *document, struct value *to, const struct metadata *metadata)
+void compose_doubts(struct document *document, const struct metadata *metadata)
 {
 	enum { MAX_ALERTS = 5, NOTABLE_RECORDER_PCT = 25 };
 	CLEANUP(strlist_free) struct strlist warnings = { 0 };
 	size_t alerts = metadata->alerts.lines.count;
 
-	value_set(&document->arena, to, "quality", quality_value(&document->arena, metadata));
 	for (size_t i = 0; i < metadata->partial.lines.count && i < MAX_ALERTS; i++)
 		strlist_add(&document->alerts, "%s", metadata->partial.lines.items[i]);
 	if (metadata->partial.lines.count > MAX_ALERTS)
@@ -279,33 +272,38 @@ void compose_quality(struct document *document, struct value *to, const struct m
 		strlist_add(&document->footnotes, "Warning: %s", *line);
 }
 
+void compose_quality(struct document *document, const struct metadata *metadata)
+{
+	value_set(&document->arena, &document->head, "quality",
+		  quality_value(&document->arena, metadata));
+	compose_doubts(document, metadata);
+}
+
 void compose_gate_quality(struct document *document, const struct metadata *metadata)
 {
-	struct metadata counted = *metadata;
+	struct metadata told = *metadata;
 
+	value_set(&document->arena, &document->head, "quality",
+		  quality_value(&document->arena, metadata));
 	if (metadata->quality.open_waits)
 		strlist_add(
 			&document->footnotes,
 			"Waits still open at the end (%s) count with the length they had reached.",
 			format_count(metadata->quality.open_waits).text);
 	/* A gate tells of damage in its verdict. */
-	counted.quality.open_waits = counted.quality.lost_events = 0;
-	counted.quality.truncated = false;
-	compose_quality(document, &document->head, &counted);
-	value_set(&document->arena, &document->head, "quality",
-		  quality_value(&document->arena, metadata));
+	told.quality.open_waits = told.quality.lost_events = 0;
+	told.quality.truncated = false;
+	compose_doubts(document, &told);
 }
 
 static const char *durations_text(struct arena *arena, const struct duration_stats *durations,
 				  const char *noun, bool timed)
 {
-	const char *count = arena_printf(arena, "%s %s%s", format_count(durations->count).text,
-					 noun, plural(durations->count));
-
 	if (!timed || !durations->count)
-		return count;
-	return arena_printf(arena, "%s, %s in all, the longest %s", count,
-			    format_ns(durations->total).text, format_ns(durations->max).text);
+		return arena_strdup(arena, counted(durations->count, noun).text);
+	return arena_printf(arena, "%s, %s in all, the longest %s",
+			    counted(durations->count, noun).text, format_ns(durations->total).text,
+			    format_ns(durations->max).text);
 }
 
 static void add_spinning(struct document *document, const struct rowset *rowset)
@@ -315,8 +313,7 @@ static void add_spinning(struct document *document, const struct rowset *rowset)
 		measure_value(measure_find("spin_pct"), &rowset->total, &rowset->coverage);
 	AUTO_VEC text_buffer line = { 0 };
 
-	text_printf(&line, "%s sample%s in the slow paths of locks", format_count(samples).text,
-		    plural(samples));
+	text_printf(&line, "%s in the slow paths of locks", counted(samples, "sample").text);
 	if (samples && measure_is_known(measure_find("spin_total"), rowset->coverage.capabilities))
 		text_printf(&line, ": about %s of spinning",
 			    format_ns(rowset->total.counters[COUNT_SPIN_NS]).text);
@@ -337,13 +334,12 @@ void compose_totals(struct document *document, const struct rowset *rowset)
 			    durations_text(arena, &total->waits, "wait", has & HAS_TIME),
 			    failed ? arena_printf(arena, "; %s failed", format_count(failed).text)
 				   : "");
-	if (has & HAS_WAIT_COUNTS && !(has & HAS_WAITS) && stats_rare(total)->hangs)
-		strlist_add(&document->totals, "%s task%s stuck on locks",
-			    format_count(total->waits.count).text, plural(total->waits.count));
-	else if (has & HAS_WAIT_COUNTS && !(has & HAS_WAITS))
-		strlist_add(&document->totals,
-			    has & HAS_PERCENTILES ? "%s wait%s began" : "%s wait%s",
-			    format_count(total->waits.count).text, plural(total->waits.count));
+	else if (has & HAS_WAIT_COUNTS && stats_rare(total)->hangs)
+		strlist_add(&document->totals, "%s stuck on locks",
+			    counted(total->waits.count, "task").text);
+	else if (has & HAS_WAIT_COUNTS)
+		strlist_add(&document->totals, "%s%s", counted(total->waits.count, "wait").text,
+			    has & HAS_PERCENTILES ? " began" : "");
 	if (has & HAS_WEIGHTS)
 		strlist_add(&document->totals, "The stacks in locks weigh %s",
 			    format_count(total->counters[COUNT_SAMPLES]).text);
@@ -357,11 +353,39 @@ void compose_totals(struct document *document, const struct rowset *rowset)
 					   has & HAS_TIME));
 }
 
+/* Says how much of the waiting was charged to holders that were not measured. */
+static void add_inferences(struct strlist *notes, const struct rare_stats *rare)
+{
+	if (rare->inferred_ns)
+		strlist_add(notes,
+			    "An inferred holder (%s in all) was seen only to release the lock; of "
+			    "a spinlock, it may be only the last task known to have got it.",
+			    format_ns(rare->inferred_ns).text);
+	if (rare->several_ns)
+		strlist_add(notes,
+			    "For %s of that it was the last reader to leave, and perhaps one of "
+			    "several.",
+			    format_ns(rare->several_ns).text);
+	if (rare->outside_ns)
+		strlist_add(notes,
+			    "For %s of that the true holder may be a task outside the recording; "
+			    "record all tasks to be sure.",
+			    format_ns(rare->outside_ns).text);
+	if (rare->previous_ns)
+		strlist_add(
+			notes,
+			"An earlier release charged %s of that to a task that had queued again, "
+			"and so held nothing.",
+			format_ns(rare->previous_ns).text);
+	if (rare->releaser_ns)
+		strlist_add(notes,
+			    "A releaser released a semaphore that another task may have acquired.");
+}
+
 void compose_caveats(struct document *document, const struct rowset *rowset,
 		     const struct measure_list *shown)
 {
 	uint32_t has = rowset->coverage.capabilities;
-	const struct rare_stats *rare = stats_rare(&rowset->total);
 	uint64_t waits = rowset->dropped_waits;
 	uint32_t shows = 0;
 
@@ -376,33 +400,9 @@ void compose_caveats(struct document *document, const struct rowset *rowset,
 	else if (!(key_list_traits(&rowset->keys) & KEY_OF_HOLDER) &&
 		 waits > rowset->total.waits.count)
 		strlist_add(&document->footnotes,
-			    "The rows include %s nested wait%s, which the total leaves out.",
-			    format_count(waits - rowset->total.waits.count).text,
-			    plural(waits - rowset->total.waits.count));
-	if (rare->inferred_ns)
-		strlist_add(&document->footnotes,
-			    "An inferred holder (%s in all) was seen only to release the lock; of "
-			    "a spinlock, it may be only the last task known to have got it.",
-			    format_ns(rare->inferred_ns).text);
-	if (rare->several_ns)
-		strlist_add(&document->footnotes,
-			    "For %s of that it was the last reader to leave, and perhaps one of "
-			    "several.",
-			    format_ns(rare->several_ns).text);
-	if (rare->outside_ns)
-		strlist_add(&document->footnotes,
-			    "For %s of that the true holder may be a task outside the recording; "
-			    "record all tasks to be sure.",
-			    format_ns(rare->outside_ns).text);
-	if (rare->previous_ns)
-		strlist_add(
-			&document->footnotes,
-			"An earlier release charged %s of that to a task that had queued again, "
-			"and so held nothing.",
-			format_ns(rare->previous_ns).text);
-	if (rare->releaser_ns)
-		strlist_add(&document->footnotes,
-			    "A releaser released a semaphore that another task may have acquired.");
+			    "The rows include %s, which the total leaves out.",
+			    counted(waits - rowset->total.waits.count, "nested wait").text);
+	add_inferences(&document->footnotes, stats_rare(&rowset->total));
 	if (has & HAS_HOLDER_ROWS &&
 	    rowset->total.wait_types & rowset->coverage.unreleased_types & ~BIT(TYPE_SPINLOCK) &&
 	    !(has & HAS_TASK_STATES))
@@ -436,6 +436,6 @@ void compose_row_count(struct document *document, size_t shown, size_t all)
 {
 	document->rows_left_out = all - shown;
 	if (shown < all)
-		strlist_add(&document->footnotes, "%s more row%s; -E 0 shows all.",
-			    format_count(all - shown).text, plural(all - shown));
+		strlist_add(&document->footnotes, "%s; -E 0 shows all.",
+			    counted(all - shown, "more row").text);
 }

@@ -58,10 +58,6 @@ struct error *report_samples(struct report *report, const char *event)
 		document.sorted_by = order.items[0]->key;
 	compose_row_count(&document, shown, rowset->rows.count);
 	compose(report, &result.metadata, &layout, &all);
-
-	struct printer *printer = report_printer(report, &document);
-	columns_print(&layout, printer, shown);
-	printer_close(printer);
-	columns_free(&layout);
+	columns_print(&layout, report, shown);
 	return NULL;
 }

@@ -1,6 +1,4 @@
 /* The document of `trend`: a row for each lock in each build, and the steps between the builds. */
-#include <math.h>
-
 #include "analyzer/gate/verdict.h"
 #include "report/tables/compose.h"
 #include "report/tables/documents.h"
@@ -9,11 +7,6 @@ enum { LOCKS_IN_TABLE = 5, LOCKS_ON_PAGE = 20, MAX_STEPS_TOLD = 20 };
 
 /* People get every build of a short series. Of a longer one: both ends, and those at a step. */
 enum { MAX_BUILDS_IN_FULL = 20, LAST_BUILDS = 3 };
-
-static struct value if_finite(double number)
-{
-	return isfinite(number) ? value_real(number) : VALUE_UNKNOWN;
-}
 
 static double step_pct(const struct step *step)
 {
@@ -47,7 +40,7 @@ static void add_steps(struct document *document, const struct trend *trend)
 		value_set(arena, &object, "measure", value_text(measure->name));
 		value_set(arena, &object, "before", value_real(step->before));
 		value_set(arena, &object, "after", value_real(step->after));
-		value_set(arena, &object, "change_pct", if_finite(step_pct(step)));
+		value_set(arena, &object, "change_pct", value_if_finite(step_pct(step)));
 		value_append(arena, &list, object);
 		if (step != step_at(trend, step->lock, step->build) || told++ >= MAX_STEPS_TOLD)
 			continue;
@@ -79,7 +72,8 @@ static struct value lock_chart(struct arena *arena, const struct trend *trend,
 		     steps = VALUE_EMPTY_LIST;
 
 	for (size_t build = 0; build < trend->builds.count; build++)
-		value_append(arena, &values, if_finite(trend_median(trend, lock, index, build)));
+		value_append(arena, &values,
+			     value_if_finite(trend_median(trend, lock, index, build)));
 	vec_each(step, &trend->steps) {
 		struct value mark = VALUE_EMPTY_OBJECT;
 
@@ -88,7 +82,7 @@ static struct value lock_chart(struct arena *arena, const struct trend *trend,
 		value_set(arena, &mark, "at", value_uint(step->build));
 		value_set(arena, &mark, "before", value_real(step->before));
 		value_set(arena, &mark, "after", value_real(step->after));
-		value_set(arena, &mark, "change_pct", if_finite(step_pct(step)));
+		value_set(arena, &mark, "change_pct", value_if_finite(step_pct(step)));
 		value_set(arena, &mark, "worse", value_bool(step->after > step->before));
 		value_append(arena, &steps, mark);
 	}
@@ -120,7 +114,6 @@ static void add_charts(struct document *document, const struct trend *trend, siz
 			value_append(arena, &locks,
 				     lock_chart(arena, trend, trend->locks.items[i]));
 	value_set(arena, &charts, "labels", labels);
-
 	value_set(arena, &charts, "locks", locks);
 	document->charts = VALUE_EMPTY_OBJECT;
 	value_set(arena, &document->charts, "trend", charts);
@@ -128,17 +121,13 @@ static void add_charts(struct document *document, const struct trend *trend, siz
 
 static void add_columns(struct document *document, const struct measure_list *list)
 {
-	static const enum unit units[] = { [MEASURE_COUNT] = UNIT_COUNT,
-					   [MEASURE_TIME] = UNIT_NS,
-					   [MEASURE_PERCENT] = UNIT_PERCENT };
 	static const struct column first[] = { { "name", "name", UNIT_NAME, FOR_ALL, 0 },
 					       { "label", "build", UNIT_NAME, FOR_ALL, 0 },
 					       { "runs", "runs", UNIT_COUNT, FOR_ALL, 1 } };
 
 	document_add_columns(document, first, COUNT_OF(first));
 	for (size_t i = 0; i < list->count; i++)
-		vec_push(&document->columns, { list->items[i]->key, list->items[i]->title,
-					       units[list->items[i]->kind], FOR_ALL, 0 });
+		vec_push(&document->columns, measure_column(list->items[i]));
 	vec_push(&document->columns, { "step", "step", UNIT_WORD, FOR_ALL, 0 });
 }
 
@@ -163,7 +152,7 @@ static size_t print_lock(struct printer *printer, const struct trend *trend,
 			continue;
 		}
 		for (size_t i = 0; i < trend->options.measures.count; i++)
-			cells[count++] = if_finite(trend_median(trend, lock, i, build));
+			cells[count++] = value_if_finite(trend_median(trend, lock, i, build));
 		cells[count] = value_text(!step			       ? is_for_people ? "" : NULL
 					  : step->after > step->before ? "worse"
 								       : "better");

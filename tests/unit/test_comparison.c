@@ -138,7 +138,7 @@ static void compare_once(const struct world *world, unsigned short *seed, struct
 	const bool fails = fail_on.failures.count;
 
 	outcomes->failed += fails;
-	outcomes->unsettled += !fails && fail_on.unsettled.lines.count;
+	outcomes->unsettled += !fails && fail_on.doubts.lines.count;
 	fail_on_free(&fail_on);
 	comparison_free(&comparison);
 }
