@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "analyzer/summary/summary.h"
-
 #include "analyzer/model/observed.h"
+#include "analyzer/summary/summary.h"
 #include "base/units.h"
 
 /* docs/explain.md gives these limits to the user. */
@@ -40,6 +39,16 @@ const char *pattern_name(enum pattern pattern)
 	return names[pattern];
 }
 
+uint64_t cost_where(const struct task_groups *groups, const char *field, const char *value)
+{
+	uint64_t cost = 0;
+
+	vec_each(group, &groups->table.rows)
+		if (text_equal(cell_of(&groups->table, *group, field).text, value))
+			cost = add_u64(cost, group_cost(*group));
+	return cost;
+}
+
 struct value finding_measure(const struct finding *finding, const char *measure)
 {
 	return row_measure(finding->table, finding->row, measure_find(measure));
@@ -51,8 +60,7 @@ const char *finding_about(const struct finding *finding, struct arena *arena)
 
 	/* The usual causes are guesses, which give way to a holder or a reason that was seen. */
 	if (!entry || finding->is_hang || finding->remedy != entry->advice ||
-	    knows_reasons(&finding->holders) ||
-	    percent_of(known_cost(&finding->holders), finding->holders.cost) >= MOST_PCT)
+	    knows_reasons(&finding->holders) || known_pct(&finding->holders) >= MOST_PCT)
 		return entry ? entry->guards : NULL;
 	return arena_printf(arena, "%s Usual causes: %s", entry->guards, entry->causes);
 }
@@ -206,37 +214,38 @@ static bool is_recorders(const struct account *account, const char *name, uint64
 
 void findings_rank(struct findings *out, const struct evidence *evidence)
 {
+	const struct account *account = &evidence->metadata.account;
+
 	vec_each(source, &evidence->sources) {
 		const struct rowset *locks = &source->tables[EVIDENCE_LOCKS];
 
-		add_totals(out, source, evidence->metadata.account.quiet_ns);
+		add_totals(out, source, account->quiet_ns);
 		vec_each(row, &locks->rows) {
 			const struct stats *stats = &(*row)->stats;
+			const struct value name = (*row)->cells[0];
+			const uint64_t cost = cost_of(locks, stats);
 
-			if (cost_of(locks, stats) && !is_chance(source, stats) &&
-			    (*row)->cells[0].text && !cell_is_folded((*row)->cells[0]))
-				vec_push(&out->list,
-					 { source, locks, *row, (*row)->cells[0].text,
-					   cost_of(locks, stats),
-					   .is_hang = stats_rare(stats)->hangs > 0,
-					   .is_recorders = is_recorders(&evidence->metadata.account,
-									(*row)->cells[0].text,
-									cost_of(locks, stats)) });
+			if (cost && !is_chance(source, stats) && name.text && !cell_is_folded(name))
+				vec_push(&out->list, { source, locks, *row, name.text, cost,
+						       .is_hang = stats_rare(stats)->hangs > 0,
+						       .is_recorders = is_recorders(
+							       account, name.text, cost) });
 		}
 	}
 	vec_sort(&out->list, by_urgency);
 	out->hosts = fleet_rank(&evidence->fleet, NULL);
 	out->severity = judge(out, evidence);
 	vec_each(finding, &out->list) {
-		const uint64_t all = cost_is_time(finding->table)
-					     ? out->cost_ns
-					     : cost_of(finding->table, &finding->table->total);
+		const struct rowset *table = finding->table;
+		const size_t rank = (size_t)(finding - out->list.items);
 
-		if (out->notable && !finding->is_hang &&
-		    (out->notable >= NOTABLE_LOCKS || finding->is_recorders ||
-		     percent_of(finding->cost, all) < NOTABLE_PCT))
-			break;
-		out->notable++;
+		finding->share_pct = percent_of(
+			finding->cost,
+			cost_is_time(table) ? out->cost_ns : cost_of(table, &table->total));
+		if (rank == out->notable && (!rank || finding->is_hang ||
+					     (rank < NOTABLE_LOCKS && !finding->is_recorders &&
+					      finding->share_pct >= NOTABLE_PCT)))
+			out->notable++;
 	}
 }
 
@@ -314,14 +323,6 @@ static void find_burst(struct finding *finding)
 	}
 }
 
-static bool is_inverted(const struct task_groups *holders)
-{
-	CLEANUP(task_groups_free)
-	struct task_groups lower = task_groups_only(holders, "holder_rank", "lower");
-
-	return percent_of(known_cost(&lower), holders->cost) >= DECISIVE_PCT;
-}
-
 /*
  * Readers that pass a waiting writer of a program's rwlock make no futex call. The signs are a long
  * wait of a writer for readers, with hardly a reader queued behind it.
@@ -330,7 +331,7 @@ static bool may_starve_unseen(const struct finding *finding)
 {
 	return finding->from->source->user &&
 	       holders_evidence(&finding->holders) == HOLDER_READER &&
-	       percent_of(finding->readers_cost, finding->waiters.cost) < TELLING_PCT &&
+	       finding->readers_pct < TELLING_PCT &&
 	       finding_amount(finding, "wait_max") >= MATTERING_WAIT_MS * NS_PER_MS;
 }
 
@@ -356,7 +357,7 @@ static bool shows(const struct finding *finding, enum pattern pattern)
 			       CONVOY_PCT &&
 		       finding_amount(finding, "waiters_max") >= CONVOY_WAITERS;
 	case PATTERN_READERS_BEHIND_WRITER:
-		return percent_of(finding->readers_cost, finding->waiters.cost) >= MOST_PCT;
+		return finding->readers_pct >= MOST_PCT;
 	case PATTERN_BURST:
 		return finding->burst_cost && finding->row->stats.waits.count >= BURST_WAITS &&
 		       percent_of(finding->burst.to - finding->burst.from,
@@ -365,7 +366,8 @@ static bool shows(const struct finding *finding, enum pattern pattern)
 		return finding->busiest && percent_of(cost_of(instances, &finding->busiest->stats),
 						      finding->cost) >= NEARLY_ALL_PCT;
 	case PATTERN_PRIORITY_INVERSION:
-		return is_inverted(&finding->holders);
+		return percent_of(cost_where(&finding->holders, "holder_rank", "lower"),
+				  finding->holders.cost) >= DECISIVE_PCT;
 	case PATTERN_STARVED:
 		return was_seen_starving(&finding->holders) || may_starve_unseen(finding);
 	case PATTERNS:
@@ -390,8 +392,7 @@ static unsigned common_kernel(const struct metadata *metadata)
 static void consult_guide(struct finding *finding, unsigned kernel)
 {
 	CLEANUP(arena_free) struct arena scratch = { 0 };
-	const bool knows_holders =
-		percent_of(known_cost(&finding->holders), finding->holders.cost) >= TELLING_PCT;
+	const bool knows_holders = known_pct(&finding->holders) >= TELLING_PCT;
 	const struct task_groups *tasks = knows_holders ? &finding->holders : &finding->waiters;
 
 	finding->guide = guide_find(finding->name,
@@ -429,8 +430,7 @@ static const char *way_to_reasons(const struct finding *finding, uint32_t limits
 		return "'lockscope recipe user' records who holds a program's locks";
 	if (!(has & HAS_TASK_STATES))
 		return "'lockscope recipe why' records what the holders do";
-	if (has & HAS_ALL_HOLDS ||
-	    percent_of(known_cost(&finding->holders), finding->holders.cost) >= MOST_PCT)
+	if (has & HAS_ALL_HOLDS || known_pct(&finding->holders) >= MOST_PCT)
 		return NULL;
 	if (source->user)
 		return "'lockscope recipe user' records who holds a program's locks";
@@ -456,9 +456,8 @@ void finding_examine(struct finding *finding, const struct evidence *evidence)
 				   evidence->metadata.account.quiet_ns);
 	finding->way_to_reasons = way_to_reasons(finding, evidence->metadata.account.limits);
 	finding->has_many_inputs = evidence->metadata.recordings.count > 1;
-	vec_each(group, &finding->waiters.table.rows)
-		if (text_equal(cell_of(&finding->waiters.table, *group, "mode").text, "read"))
-			finding->readers_cost += group_cost(*group);
+	finding->readers_pct =
+		percent_of(cost_where(&finding->waiters, "mode", "read"), finding->waiters.cost);
 	vec_each(blocked, &from->blocked) {
 		vec_each(hang, &blocked->hangs)
 			if (text_equal(hang->name, finding->name))
@@ -484,9 +483,9 @@ void findings_free(struct findings *findings)
 		task_groups_free(&finding->waiters);
 		task_groups_free(&finding->holders);
 		vec_free(&finding->hangs);
-		host_ranking_free(&finding->hosts);
+		vec_free(&finding->hosts.hosts);
 	}
 	vec_free(&findings->list);
-	host_ranking_free(&findings->hosts);
+	vec_free(&findings->hosts.hosts);
 	account_free(&findings->account);
 }

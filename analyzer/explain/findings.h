@@ -40,6 +40,8 @@ struct task_groups task_groups_by(const struct task_groups *groups, const char *
 /* The groups with this value in a field. They point into `groups`. */
 struct task_groups task_groups_only(const struct task_groups *groups, const char *field,
 				    const char *value);
+/* The cost of those groups. */
+uint64_t cost_where(const struct task_groups *groups, const char *field, const char *value);
 /* The value of one key that has the most cost, if that is `least_pct` of the table's; or NULL. */
 const char *task_groups_leader(const struct task_groups *groups, const char *key, double least_pct,
 			       struct arena *arena);
@@ -100,7 +102,7 @@ struct finding {
 	const struct percpu_writer *writer; /* the writer that delayed readers most; or NULL */
 	uint32_t patterns;		    /* BIT(enum pattern) */
 	bool has_many_inputs;
-	uint64_t readers_cost;
+	double readers_pct;	   /* of the waiting, to take it shared */
 	uint64_t harmful_hold_ns;  /* the longest hold, as far as it kept a task waiting */
 	const struct row *busiest; /* in EVIDENCE_INSTANCES, or NULL */
 	struct time_span burst;	   /* from the first event */
@@ -150,6 +152,12 @@ static inline uint64_t finding_amount(const struct finding *finding, const char 
 static inline double percent_of(uint64_t part, uint64_t whole)
 {
 	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+/* The share of the waiting whose tasks are known. */
+static inline double known_pct(const struct task_groups *groups)
+{
+	return percent_of(known_cost(groups), groups->cost);
 }
 
 static inline double reason_pct(const struct task_groups *holders, enum reason reason)

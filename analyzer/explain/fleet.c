@@ -31,16 +31,23 @@ static bool add_merged(struct fleet *fleet, const struct metadata *metadata)
 	return true;
 }
 
+const char *common_host(const struct metadata *metadata)
+{
+	const char *host = metadata->recordings.count ? metadata->recordings.items[0].host : NULL;
+
+	vec_each(info, &metadata->recordings)
+		host = text_equal(host, info->host) ? host : NULL;
+	return host;
+}
+
 void fleet_add(struct fleet *fleet, const char *path, const struct evidence *input)
 {
 	const struct metadata *metadata = &input->metadata;
 	const struct rowset *first = &input->sources.items[0].tables[EVIDENCE_LOCKS];
-	const char *host = metadata->recordings.count ? metadata->recordings.items[0].host : NULL;
+	const char *host = common_host(metadata);
 
 	if (!cost_is_time(first) || !first->coverage.elapsed_ns)
 		return;
-	vec_each(info, &metadata->recordings)
-		host = text_equal(host, info->host) ? host : NULL;
 	if (!host && metadata->recordings.count > 1 && add_merged(fleet, metadata))
 		return;
 
@@ -120,9 +127,4 @@ struct host_ranking fleet_rank(const struct fleet *fleet, const char *lock)
 		ranking.hosts.count = ranking.hurt = 0;
 	vec_sort(&ranking.hosts, worst_first);
 	return ranking;
-}
-
-void host_ranking_free(struct host_ranking *ranking)
-{
-	vec_free(&ranking->hosts);
 }

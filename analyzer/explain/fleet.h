@@ -1,8 +1,7 @@
 /* The cost of each lock in each of several inputs, so that their hosts can be ranked. */
 #pragma once
 
-#include "base/memory.h"
-#include "base/vec.h"
+#include "analyzer/model/metadata.h"
 
 struct evidence;
 
@@ -16,8 +15,7 @@ struct fleet {
 struct host_load {
 	const char *name;
 	uint64_t cost_ns, elapsed_ns;
-	bool is_hurt; /* locks matter in one of its inputs, and the ranked lock has a part in that
-		       */
+	bool is_hurt; /* locks matter in one of its inputs, partly through the ranked lock */
 };
 
 /* Hosts are compared by waiting per second recorded, since recordings differ in length. */
@@ -32,9 +30,10 @@ struct host_ranking {
 	bool is_by_file; /* the inputs are all of one host */
 };
 
+/* NULL unless all recordings are of one known host. */
+const char *common_host(const struct metadata *metadata);
 /* Takes the evidence of one input. An input without times is left out. */
 void fleet_add(struct fleet *fleet, const char *path, const struct evidence *input);
 void fleet_free(struct fleet *fleet);
 /* Ranks by one lock's cost, or for NULL by that of all locks. The names point into the fleet. */
 struct host_ranking fleet_rank(const struct fleet *fleet, const char *lock);
-void host_ranking_free(struct host_ranking *ranking);

@@ -22,8 +22,7 @@ struct guide_entry {
  */
 const struct guide_entry *guide_find(const char *name, const char *caller, bool user,
 				     unsigned kernel);
-/* The advice for the function and system call, each perhaps NULL, of most holders or else waiters.
- */
+/* The advice for the function and system call (or NULL) of most holders, or else waiters. */
 const char *guide_advice(const struct guide_entry *entry, bool of_holders, const char *caller,
 			 const char *call);
 /* Whether a name, or a last member such as "mmap_lock", is that of a well-known kernel lock. */

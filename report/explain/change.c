@@ -1,7 +1,6 @@
 /* The causes in the locks that got worse or broke a budget, in the words of `explain`. */
 #include "report/explain/explain.h"
 
-#include "analyzer/gate/verdict.h"
 #include "report/explain/text.h"
 #include "report/tables/gate.h"
 
@@ -28,10 +27,12 @@ static const struct row *row_named(const struct rowset *locks, const char *name)
 	return NULL;
 }
 
-/* A lock's name on one side, which a rename may have changed. */
-static const char *name_on(const struct change *lock, size_t side)
+static double figure_of(const struct side *side, const struct row *row,
+			const struct measure *measure)
 {
-	return lock->rows[side] ? lock->rows[side]->cells[0].text : NULL;
+	const double amount = row ? value_number(row_measure(&side->sum, row, measure)) : 0;
+
+	return measure->adds_up ? amount / side->divisors : amount;
 }
 
 /* Says which of a lock's figures rose, and gives the others after them. */
@@ -51,48 +52,35 @@ static void add_figures(struct section *section, const struct comparison *locks,
 
 	for (size_t i = 0; i < COUNT_OF(figures); i++) {
 		const struct measure *measure = measure_find(figures[i].measure);
-		double amounts[SIDES];
+		const double before = figure_of(&locks->sides[BEFORE], lock->rows[BEFORE], measure);
+		const double after = figure_of(&locks->sides[AFTER], lock->rows[AFTER], measure);
 
-		for (size_t side = 0; side < SIDES; side++)
-			amounts[side] =
-				!lock->rows[side]
-					? 0
-					: value_number(row_measure(&locks->sides[side].sum,
-								   lock->rows[side], measure)) /
-						  (measure->adds_up ? locks->sides[side].divisors
-								    : 1);
-		if (amounts[AFTER] <= 0 ||
-		    (amounts[BEFORE] <= 0 && lock->rows[BEFORE] && !measure->adds_up) ||
-		    (!lock->rows[BEFORE] && !measure->adds_up))
+		if (after <= 0 || (before <= 0 && !measure->adds_up))
 			continue;
 
-		const bool has_risen = amounts[AFTER] > amounts[BEFORE] * NOTABLE_RISE;
+		const bool has_risen = after > before * NOTABLE_RISE;
 		text_buffer *text = has_risen ? &rose : &others;
 		text_printf(text, "%s%s %s to %s", text->count ? "; " : "",
 			    has_risen ? figures[i].rose : figures[i].plain,
-			    limit_format(amounts[BEFORE], measure->kind).text,
-			    limit_format(amounts[AFTER], measure->kind).text);
+			    limit_format(before, measure->kind).text,
+			    limit_format(after, measure->kind).text);
 	}
 	section_add(section, "Rose", &rose, arena);
 	section_add(section, "Did not", &others, arena);
 }
 
-/* Says who waited or held, where, and why. `all` has the evidence, of which `told` may be a part.
- */
+/* Says who waited or held, where, and why. `told` is `all`, or the part that was added. */
 static void add_tasks(struct section *section, const struct task_groups *told,
 		      const struct task_groups *all, enum evidence_table table, struct arena *arena)
 {
-	AUTO_VEC text_buffer where = { 0 };
+	AUTO_VEC text_buffer who = { 0 }, where = { 0 };
 	text_buffer text = { 0 };
 
 	if (told->table.rows.count) {
-		text_add(&text, told == all ? "" : "of what was added, ");
-		add_who(&text, told, LISTED_IN_FULL);
+		add_who(&who, told, LISTED_IN_FULL);
 		add_where(&where, told, table == EVIDENCE_WAITERS, LISTED_IN_FULL);
-		text_printf(&text, "%s%s",
-			    where.count && text.count && !text_ends_with(text_of(&text), " ") ? "; "
-											      : "",
-			    text_of(&where));
+		text_printf(&text, "%s%s%s%s", told == all ? "" : "of what was added, ",
+			    text_of(&who), who.count && where.count ? "; " : "", text_of(&where));
 		if (stats_rare(&all->table.total)->inferred_ns > known_cost(all) / 2)
 			text_add(&text, " (inferred)");
 		section_add(section, table == EVIDENCE_WAITERS ? "Waiting" : "Holding", &text,
@@ -107,9 +95,9 @@ static void add_growth(struct section *section, const struct diff *diff, const s
 		       enum evidence_table table, struct arena *arena)
 {
 	const struct side *sides = diff->locks.sides;
+	const char *old_name = lock->rows[BEFORE] ? lock->rows[BEFORE]->cells[0].text : lock->name;
 	CLEANUP(task_groups_free)
-	struct task_groups before = task_groups_of(
-		&diff->by_name[BEFORE][table], name_on(lock, lock->rows[BEFORE] ? BEFORE : AFTER));
+	struct task_groups before = task_groups_of(&diff->by_name[BEFORE][table], old_name);
 	CLEANUP(task_groups_free)
 	struct task_groups after = task_groups_of(&diff->by_name[AFTER][table], lock->name);
 	CLEANUP(task_groups_free)
@@ -187,7 +175,6 @@ static void note_less_work(struct document *document, const struct comparison *l
 
 void explain_worst_change(struct document *document, const struct diff *diff)
 {
-
 	CLEANUP(strlist_free) struct strlist done = { 0 };
 	const struct measured *worst_of = NULL;
 	const struct change *worst = NULL;

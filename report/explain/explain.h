@@ -5,10 +5,6 @@
 #include "analyzer/gate/diff.h"
 #include "report/report.h"
 
-/* Adds the sentences of the verdict (verdict.c). */
-void explain_verdict(const struct findings *findings, const struct evidence *evidence,
-		     bool is_selection, struct strlist *lines);
-
 /* Adds the commands that dig further into a finding. */
 typedef void finding_steps(struct report *report, const struct finding *finding,
 			   struct strlist *commands);

@@ -280,10 +280,9 @@ void add_hang_verdict(const struct findings *findings, struct strlist *lines)
 				end_is_unknown |= hang->end_is_unknown;
 			}
 	}
-	text_printf(&text, "%s%s: %s task%s stuck on %s",
-		    is_unsure ? "There may be a hang" : "A hang",
-		    is_deadlocked ? ", probably a deadlock" : "", format_count(victims).text,
-		    victims == 1 ? " was" : "s were", first->name);
+	text_printf(&text, "%s%s: %s %s stuck on %s", is_unsure ? "There may be a hang" : "A hang",
+		    is_deadlocked ? ", probably a deadlock" : "", counted(victims, "task").text,
+		    victims == 1 ? "was" : "were", first->name);
 	if (second)
 		text_printf(&text, " and %s", locks == 2 && is_deadlocked ? second : "other locks");
 	if (end_is_unknown)
@@ -306,53 +305,26 @@ void add_hang_verdict(const struct findings *findings, struct strlist *lines)
 void add_hang_title(text_buffer *text, const struct finding *finding)
 {
 	const struct duration_stats *open = &finding->row->stats.open_waits;
+	const uint64_t stuck = is_of_dump(finding) ? finding->cost : open->count;
 
+	text_printf(text, "a hang. %s %s stuck", counted(stuck, "task").text,
+		    stuck == 1 ? "is" : "are");
 	if (is_of_dump(finding)) {
-		text_printf(text, "a hang. %s task%s stuck", format_count(finding->cost).text,
-			    finding->cost == 1 ? " is" : "s are");
 		if (finding->hangs.count > 1)
 			text_printf(text, ", in %zu incidents", finding->hangs.count);
 		return;
 	}
-	text_printf(text, "a hang. %s task%s stuck%s ", format_count(open->count).text,
-		    open->count == 1 ? " is" : "s are", open->count == 1 ? "" : ", the first");
+	text_add(text, stuck == 1 ? "" : ", the first");
 	if (finding->hangs.count != 1) {
-		text_printf(text, "for %s", format_ns(open->max).text);
+		text_printf(text, " for %s", format_ns(open->max).text);
 		return;
 	}
-	text_printf(text, "since %s into the recording",
-		    format_ns(finding->hangs.items[0]->victims.items[0].since_ns).text);
-	if (finding->hangs.items[0]->instances > 1)
-		text_printf(text, ", on %" PRIu32 " instances", finding->hangs.items[0]->instances);
-}
 
-struct value blocked_task_value(const struct blocked_task *task, const char *path,
-				struct arena *arena)
-{
-	static const char *const roles[] = {
-		[ROLE_VICTIM] = "victim",
-		[ROLE_HOLDER] = "holder",
-		[ROLE_INFERRED_HOLDER] = "inferred-holder",
-		[ROLE_SUSPECT] = "suspect",
-	};
-	struct value item = VALUE_EMPTY_OBJECT;
-
-	value_set(arena, &item, "tid",
-		  task->tid == TID_UNKNOWN ? VALUE_UNKNOWN : value_uint(task->tid));
-	value_set(arena, &item, "comm", value_text(task->comm));
-	value_set(arena, &item, "cgroup", value_text(task->cgroup));
-	value_set(arena, &item, "role", value_text(roles[task->role]));
-	value_set(arena, &item, "entry", value_text(task->entry));
-	value_set(arena, &item, "stack", task->stack);
-	value_set(arena, &item, "stuck_ns",
-		  task->for_ns ? value_uint(task->for_ns) : VALUE_UNKNOWN);
-	value_set(arena, &item, "waits_for", value_text(task->awaits ? task->awaits->name : NULL));
-	value_set(arena, &item, "sleeps_for",
-		  value_text(task->awaits || task->state == TASK_RUNNING ? NULL : task->waits_for));
-	value_set(arena, &item, "takes_in", value_text(task->took_in));
-	value_set(arena, &item, "file", value_text(path));
-	value_set(arena, &item, "incident", value_text(task->incident));
-	return item;
+	const struct hang *hang = finding->hangs.items[0];
+	text_printf(text, " since %s into the recording",
+		    format_ns(hang->victims.items[0].since_ns).text);
+	if (hang->instances > 1)
+		text_printf(text, ", on %" PRIu32 " instances", hang->instances);
 }
 
 /* Task dumps. */
@@ -451,34 +423,8 @@ static void add_root(const struct blocked_tasks *blocked, struct strlist *lines)
 					  : "wait for each other's locks");
 }
 
-/* Folded stacks have no duration, so the locks' share of all weight is all that they tell. */
-static bool add_weights_verdict(const struct evidence *evidence, struct strlist *lines)
-{
-	const struct source_evidence *first = evidence->sources.items;
-	const struct rowset *locks = &first->tables[EVIDENCE_LOCKS];
-	uint64_t weight = 0;
-
-	vec_each(source, &evidence->sources) {
-		const struct rowset *own = &source->tables[EVIDENCE_LOCKS];
-
-		if (!(own->coverage.capabilities & HAS_WEIGHTS))
-			return false;
-		weight = add_u64(weight, cost_of(own, &own->total));
-	}
-	strlist_add(lines, "%s of %s. Folded stacks give no times%s.",
-		    weight ? format_share(percent_of(weight, evidence->metadata.samples)).text
-			   : "None",
-		    first->source->estimated ? "the CPU time in these stacks is spinning on locks"
-					     : "the time off the CPU is sleep on locks",
-		    locks->coverage.capabilities & HAS_SPIN ? ", and a profile no sleeping" : "");
-	vec_each(aside, &evidence->metadata.account.aside)
-		if (aside->cause == CAUSE_UNLISTED_LOCK && aside->note)
-			strlist_add(lines, "But %s. %s.", aside->note, causes[aside->cause].remedy);
-	return true;
-}
-
-bool add_stacks_verdict(const struct findings *findings, const struct evidence *evidence,
-			struct strlist *lines)
+bool add_dumps_verdict(const struct findings *findings, const struct evidence *evidence,
+		       struct strlist *lines)
 {
 	const struct source_evidence *dumps = dumps_of(evidence);
 	AUTO_VEC cause_counts others = { 0 }, sleepers = { 0 };
@@ -487,7 +433,7 @@ bool add_stacks_verdict(const struct findings *findings, const struct evidence *
 	const char *first = NULL;
 
 	if (!dumps)
-		return add_weights_verdict(evidence, lines);
+		return false;
 	vec_each(finding, &findings->list) {
 		first = first || !is_of_dump(finding) ? first : finding->name;
 		victims += is_of_dump(finding) ? finding->cost : 0;
@@ -504,9 +450,11 @@ bool add_stacks_verdict(const struct findings *findings, const struct evidence *
 		vec_each(hang, &blocked->hangs)
 			longest_ns = max_u64(longest_ns, hang->victims.items[0].for_ns);
 	}
+
+	const bool has_others = others.count || running || unsure;
 	if (victims) {
-		text_printf(&text, "A hang: %s task%s stuck on %s%s", format_count(victims).text,
-			    victims == 1 ? " was" : "s were", first,
+		text_printf(&text, "A hang: %s %s stuck on %s%s", counted(victims, "task").text,
+			    victims == 1 ? "was" : "were", first,
 			    locks > 1 ? " and other locks" : "");
 		if (incidents > 1)
 			text_printf(&text, ", over %s dumps or incidents",
@@ -517,24 +465,22 @@ bool add_stacks_verdict(const struct findings *findings, const struct evidence *
 		strlist_add(lines, "%s%s.", text_of(&text),
 			    longest_ns ? "" : "; the dump does not say for how long");
 	} else {
+		const bool is_filtered = evidence->metadata.filters.lines.count;
+
 		strlist_add(lines, "The dump shows no task stuck on a%s lock%s.",
-			    evidence->metadata.filters.lines.count ? " selected" : "",
-			    others.count || running || unsure ||
-					    evidence->metadata.filters.lines.count
-				    ? ""
-				    : ", or on anything else in the kernel");
+			    is_filtered ? " selected" : "",
+			    has_others || is_filtered ? "" : ", or on anything else in the kernel");
 	}
 	if (incidents == 1)
 		add_root(dumps->blocked.items, lines);
 	add_causes(lines, "Stuck, but on no known lock", &others);
 	if (running)
-		strlist_add(lines, "Locked up on a CPU, but in no lock's slow path: %s task%s.",
-			    format_count(running).text, plural(running));
+		strlist_add(lines, "Locked up on a CPU, but in no lock's slow path: %s.",
+			    counted(running, "task").text);
 	if (unsure)
-		strlist_add(lines,
-			    "Stuck, but the dump does not show whether on a lock: %s task%s.",
-			    format_count(unsure).text, plural(unsure));
-	if (!victims && !others.count && !running && !unsure)
+		strlist_add(lines, "Stuck, but the dump does not show whether on a lock: %s.",
+			    counted(unsure, "task").text);
+	if (!victims && !has_others)
 		add_causes(lines, "Of those asleep", &sleepers);
 	return evidence->sources.count == 1;
 }

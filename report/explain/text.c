@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "report/explain/text.h"
-#include "report/report.h"
 
 /* Lists of the largest few tasks, callers and entries. */
 
@@ -35,19 +34,16 @@ static bool is_weighted(const struct rowset *table)
 	return table->coverage.capabilities & HAS_WEIGHTS;
 }
 
-struct formatted format_cost(const struct rowset *table, uint64_t cost)
+void add_amount(text_buffer *text, const struct finding *finding)
 {
-	struct formatted out;
+	const bool are_samples = finding->table->coverage.capabilities & HAS_SAMPLE_COUNTS;
 
-	if (cost_is_time(table))
-		return format_ns(cost);
-	if (is_weighted(table))
-		snprintf(out.text, sizeof(out.text), "weight %.24s", format_count(cost).text);
+	if (cost_is_time(finding->table))
+		text_add(text, format_ns(finding->cost).text);
+	else if (is_weighted(finding->table))
+		text_printf(text, "weight %s", format_count(finding->cost).text);
 	else
-		snprintf(out.text, sizeof(out.text), "%.22s %s%s", format_count(cost).text,
-			 table->coverage.capabilities & HAS_SAMPLE_COUNTS ? "sample" : "wait",
-			 plural(cost));
-	return out;
+		text_add(text, counted(finding->cost, are_samples ? "sample" : "wait").text);
 }
 
 static bool is_listed(const struct task_groups *groups, const struct row *group, size_t listed,
@@ -268,35 +264,36 @@ static void add_title(text_buffer *text, const struct finding *finding)
 									  : "waits");
 }
 
+static void add_estimate(text_buffer *text, const struct finding *finding)
+{
+	const uint64_t samples = finding_amount(finding, "samples");
+
+	if (cost_is_time(finding->table))
+		text_printf(text, "about %s of CPU time, estimated from ",
+			    format_ns(finding->cost).text);
+	text_add(text, counted(samples, "sample").text);
+	if (samples > 3)
+		text_printf(text, " (give or take %s)",
+			    format_share(sampling_error_pct((double)samples)).text);
+	else
+		text_add(text, ", too few to be sure");
+}
+
 static void add_cost(text_buffer *text, const struct finding *finding)
 {
 	const struct stats *stats = &finding->row->stats;
-	uint64_t count = stats->waits.count + stats->open_waits.count;
+	const uint64_t count = stats->waits.count + stats->open_waits.count;
 
-	if (is_weighted(finding->table)) {
-		text_add(text, format_cost(finding->table, finding->cost).text);
+	if (finding->from->source->estimated && !is_weighted(finding->table)) {
+		add_estimate(text, finding);
 		return;
 	}
-	if (finding->from->source->estimated) {
-		count = finding_amount(finding, "samples");
-		if (cost_is_time(finding->table))
-			text_printf(text, "about %s of CPU time, estimated from ",
-				    format_ns(finding->cost).text);
-		text_printf(text, "%s sample%s", format_count(count).text, plural(count));
-		if (count > 3) /* 95% confidence for a Poisson count */
-			text_printf(text, " (give or take %s)",
-				    format_share(196 / sqrt((double)count)).text);
-		else
-			text_add(text, ", too few to be sure");
-		return;
-	}
+	add_amount(text, finding);
 	if (!cost_is_time(finding->table)) {
-		text_printf(text, "%s of unknown length",
-			    format_cost(finding->table, finding->cost).text);
+		text_add(text, is_weighted(finding->table) ? "" : " of unknown length");
 		return;
 	}
-	text_printf(text, "%s in %s wait%s", format_ns(finding->cost).text,
-		    format_count(count).text, plural(count));
+	text_printf(text, " in %s", counted(count, "wait").text);
 	if (stats->open_waits.count)
 		text_printf(text, " (%s unfinished)", format_count(stats->open_waits.count).text);
 	if (count > 1)
@@ -304,68 +301,60 @@ static void add_cost(text_buffer *text, const struct finding *finding)
 			    format_ns(max_u64(stats->waits.max, stats->open_waits.max)).text);
 }
 
-static void add_clause(text_buffer *text, text_buffer *clause)
+static void add_clause(text_buffer *text, const char *clause)
 {
-	if (clause->count)
-		text_printf(text, "%s%s", text->count ? "; " : "", text_of(clause));
+	if (*clause)
+		text_printf(text, "%s%s", text->count ? "; " : "", clause);
 }
 
 /* The brief form is one line, with the two largest groups of tasks and the largest caller. */
 static void add_groups(struct draft *draft, const char *label, const struct task_groups *groups,
-		       bool with_entries, text_buffer *remark)
+		       bool with_entries, const char *remark)
 {
 	AUTO_VEC text_buffer where = { 0 };
 
 	add_who(&draft->text, groups, draft->is_brief ? 2 : LISTED_IN_FULL);
 	add_where(&where, groups, with_entries, draft->is_brief ? 1 : LISTED_IN_FULL);
 	if (draft->is_brief || !draft->text.count ||
-	    draft->text.count + where.count + remark->count <= SHORT_LINE) {
-		add_clause(&draft->text, &where);
+	    draft->text.count + where.count + strlen(remark) <= SHORT_LINE) {
+		add_clause(&draft->text, text_of(&where));
 		where.count = 0;
 	}
 	add_clause(&draft->text, remark);
 	end_line(draft, label);
-	add_clause(&draft->text, &where);
+	add_clause(&draft->text, text_of(&where));
 	end_line(draft, NULL);
 }
 
 static void add_waiters(struct draft *draft)
 {
 	const struct finding *finding = draft->finding;
-	AUTO_VEC text_buffer remark = { 0 };
+	const bool are_counts =
+		finding->from->source->sums_only && finding->waiters.table.rows.count;
 
-	if (finding->from->source->sums_only && finding->waiters.table.rows.count)
-		text_add(&remark, "shares of the number of waits");
-	add_groups(draft, "Waiting", &finding->waiters, true, &remark);
+	add_groups(draft, "Waiting", &finding->waiters, true,
+		   are_counts ? "shares of the number of waits" : "");
 }
 
-static void add_evidence(text_buffer *text, const struct finding *finding, bool is_brief)
+/* How sure the holders are; "" if they were measured. */
+static const char *evidence_remark(const struct finding *finding, bool is_brief)
 {
 	const struct task_groups *holders = &finding->holders;
 	const double inferred =
 		percent_of(stats_rare(&holders->table.total)->inferred_ns, known_cost(holders));
-	const double unknown = 100 - percent_of(known_cost(holders), holders->cost);
 
-	if (only_got_it_last(finding)) {
-		text_add(text,
-			 is_brief
-				 ? "only got it last"
-				 : "only the last known to have got it, and it may have been free");
-	} else if (holders_evidence(holders) == HOLDER_RELEASER) {
-		text_add(text, "seen to release it, but another task may have taken it");
-	} else if (holders_evidence(holders) == HOLDER_OR_OUTSIDER) {
-		text_add(text,
-			 is_brief ? "perhaps an unrecorded task"
-				  : "inferred, so it may have been a task outside the recording");
-	} else if (holders_evidence(holders) == HOLDER_READER) {
-		text_add(text, is_brief ? "perhaps one of several"
-					: "the last to release it, perhaps one of several");
-	} else if (inferred >= 1) {
-		text_add(text, inferred >= 90 ? "inferred" : "partly inferred");
-	}
-	if (unknown > 1)
-		text_printf(text, "%s%s unknown", text->count ? "; " : "",
-			    format_share(unknown).text);
+	if (only_got_it_last(finding))
+		return is_brief ? "only got it last"
+				: "only the last known to have got it, and it may have been free";
+	if (holders_evidence(holders) == HOLDER_RELEASER)
+		return "seen to release it, but another task may have taken it";
+	if (holders_evidence(holders) == HOLDER_OR_OUTSIDER)
+		return is_brief ? "perhaps an unrecorded task"
+				: "inferred, so it may have been a task outside the recording";
+	if (holders_evidence(holders) == HOLDER_READER)
+		return is_brief ? "perhaps one of several"
+				: "the last to release it, perhaps one of several";
+	return inferred >= NEARLY_ALL_PCT ? "inferred" : inferred >= 1 ? "partly inferred" : "";
 }
 
 /* Shares are of the lock's whole waiting, so that a holder of 2% does not pass for the culprit. */
@@ -379,24 +368,27 @@ static void add_holders(struct draft *draft)
 		!draft->is_brief &&
 		!text_equal(task_groups_leader(holders, "entry", 0, draft->arena),
 			    task_groups_leader(&finding->waiters, "entry", 0, draft->arena));
-	AUTO_VEC text_buffer remark = { 0 };
+	const struct formatted unknown = format_share(100 - known_pct(holders));
 
 	if (finding->writer && was_released) {
 		add_groups(draft, "Released",
 			   &(struct task_groups){ holders->table, .cost = known }, with_entries,
-			   &remark);
+			   "");
 		return;
 	}
-	if (known && (was_released || percent_of(known, holders->cost) >= TELLING_PCT)) {
-		add_evidence(&remark, finding, draft->is_brief);
-		add_groups(draft, "Holding", holders, with_entries, &remark);
+	if (known && (was_released || known_pct(holders) >= TELLING_PCT)) {
+		const char *remark = evidence_remark(finding, draft->is_brief);
+
+		if (100 - known_pct(holders) > 1)
+			remark = arena_printf(draft->arena, "%s%s%s unknown", remark,
+					      *remark ? "; " : "", unknown.text);
+		add_groups(draft, "Holding", holders, with_entries, remark);
 		return;
 	}
 	if (finding->writer || draft->is_brief)
 		return;
 	if (known)
-		text_printf(&draft->text, "unknown for %s of the waiting",
-			    format_share(100 - percent_of(known, holders->cost)).text);
+		text_printf(&draft->text, "unknown for %s of the waiting", unknown.text);
 	else
 		text_add(&draft->text, finding->from->tables[EVIDENCE_HOLDERS].is_skipped
 					       ? "unknown: this input does not show holders"
@@ -435,8 +427,7 @@ static void add_pattern(text_buffer *text, const struct finding *finding, enum p
 	case PATTERN_READERS_BEHIND_WRITER:
 		text_printf(text,
 			    "%s of the waiting is to take it shared, behind an exclusive holder",
-			    format_share(percent_of(finding->readers_cost, finding->waiters.cost))
-				    .text);
+			    format_share(finding->readers_pct).text);
 		break;
 	case PATTERN_BURST:
 		text_printf(text, "a burst: %s ", share_of_cost(finding, finding->burst_cost).text);
@@ -473,7 +464,7 @@ static void add_patterns(struct draft *draft)
 
 		if (patterns & BIT(pattern))
 			add_pattern(&clause, finding, pattern);
-		add_clause(&draft->text, &clause);
+		add_clause(&draft->text, text_of(&clause));
 	}
 	end_line(draft, "Pattern");
 }

@@ -6,7 +6,7 @@
 
 #include "analyzer/explain/findings.h"
 #include "base/units.h"
-#include "report/printer.h"
+#include "report/report.h"
 
 /* The title has no number, and the texts live in the arena. A hang cannot be brief. */
 struct section explain_finding(const struct finding *finding, bool is_brief, struct arena *arena);
@@ -16,8 +16,8 @@ void section_add(struct section *section, const char *label, text_buffer *text,
 		 struct arena *arena);
 /* "78%", "0.4%" or "<0.1%" */
 struct formatted format_share(double percent);
-/* A time, or a count with its noun. */
-struct formatted format_cost(const struct rowset *table, uint64_t cost);
+/* A finding's cost: a time, or a count with its noun. */
+void add_amount(text_buffer *text, const struct finding *finding);
 
 enum { LISTED_IN_FULL = 3 };
 
@@ -53,6 +53,10 @@ static inline struct formatted share_of_cost(const struct finding *finding, uint
 /* "on only 1 of 12 hosts; the worst is db3 (4.10 s of waiting a second), then db7 (20 ms)" */
 void add_hosts(text_buffer *text, const struct host_ranking *ranking);
 
+/* Adds the sentences of the verdict (verdict.c). */
+void explain_verdict(const struct findings *findings, const struct evidence *evidence,
+		     bool is_selection, struct strlist *lines);
+
 /* why.c */
 
 enum { TOLD_PCT = 10 }; /* of the waiting: smaller reasons are not told */
@@ -74,11 +78,23 @@ void add_hang_lines(struct draft *draft);
 /* The task that had a per-CPU rwsem for writing. */
 void add_writer(struct draft *draft);
 
-/* Adds the verdict on task dumps or folded stacks. Returns whether it covers all inputs. */
-bool add_stacks_verdict(const struct findings *findings, const struct evidence *evidence,
-			struct strlist *lines);
+/* Adds the verdict on any task dumps. Returns whether it covers all inputs. */
+bool add_dumps_verdict(const struct findings *findings, const struct evidence *evidence,
+		       struct strlist *lines);
 /* Adds the tasks of dumps that are stuck on no lock, as a section and as `other_stuck`. */
 void compose_other_stuck(struct document *document, const struct evidence *evidence,
 			 bool is_for_people);
+
+/* values.c */
+
+/* Points into the finding. `next` lists commands. */
+struct value finding_value(const struct finding *finding, const struct strlist *next,
+			   struct arena *arena);
+/* The value of a blank finding, whose keys are the columns even when there are no findings. */
+struct value finding_keys(struct arena *arena);
+/* With "title" and "lines" added. Shares nothing with the finding. */
+struct value worded_finding(const struct finding *finding, struct arena *arena);
+/* Unknown for a lone input. */
+struct value hosts_value(const struct host_ranking *ranking, struct arena *arena);
 struct value blocked_task_value(const struct blocked_task *task, const char *path,
 				struct arena *arena);

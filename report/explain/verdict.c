@@ -1,7 +1,4 @@
-/* The verdict of `explain`: whether locks matter, within which scope, and why that may be unknown.
- */
-#include "report/explain/explain.h"
-
+/* The verdict of `explain`: whether locks matter, in which scope, and why that may be unknown. */
 #include "report/explain/text.h"
 
 /* The mean spin per queued waiter that no critical section should come near. */
@@ -159,16 +156,40 @@ static void note_stalled_cpus(const struct findings *findings, struct strlist *l
 	}
 }
 
-void explain_verdict(const struct findings *findings, const struct evidence *evidence,
-		     bool is_selection, struct strlist *lines)
+/* Folded stacks have no duration, so the locks' share of all weight is all that they tell. */
+static bool add_weights_verdict(const struct evidence *evidence, struct strlist *lines)
+{
+	const struct source_evidence *first = evidence->sources.items;
+	const struct rowset *locks = &first->tables[EVIDENCE_LOCKS];
+	uint64_t weight = 0;
+
+	vec_each(source, &evidence->sources) {
+		const struct rowset *own = &source->tables[EVIDENCE_LOCKS];
+
+		if (!(own->coverage.capabilities & HAS_WEIGHTS))
+			return false;
+		weight = add_u64(weight, cost_of(own, &own->total));
+	}
+	strlist_add(lines, "%s of %s. Folded stacks give no times%s.",
+		    weight ? format_share(percent_of(weight, evidence->metadata.samples)).text
+			   : "None",
+		    first->source->estimated ? "the CPU time in these stacks is spinning on locks"
+					     : "the time off the CPU is sleep on locks",
+		    locks->coverage.capabilities & HAS_SPIN ? ", and a profile no sleeping" : "");
+	vec_each(aside, &evidence->metadata.account.aside)
+		if (aside->cause == CAUSE_UNLISTED_LOCK && aside->note)
+			strlist_add(lines, "But %s. %s.", aside->note, causes[aside->cause].remedy);
+	return true;
+}
+
+static void add_main_verdict(const struct findings *findings, const struct evidence *evidence,
+			     bool is_selection, struct strlist *lines)
 {
 	CLEANUP(arena_free) struct arena scratch = { 0 };
 	AUTO_VEC text_buffer text = { 0 };
 	const struct source_evidence *first = evidence->sources.items;
 	const double recorder_pct = percent_of(findings->recorder_ns, findings->cost_ns);
 
-	if (add_stacks_verdict(findings, evidence, lines))
-		return;
 	if (findings->severity == LOCKS_HANG)
 		add_hang_verdict(findings, lines);
 	if (findings->severity == LOCKS_MAY_HANG)
@@ -192,4 +213,20 @@ void explain_verdict(const struct findings *findings, const struct evidence *evi
 	    findings->account.limits != BIT(SCOPE_COMMAND))
 		strlist_add(lines, "Tasks that hung before the recording began leave no event: see "
 				   "'lockscope recipe hang'.");
+}
+
+void explain_verdict(const struct findings *findings, const struct evidence *evidence,
+		     bool is_selection, struct strlist *lines)
+{
+	AUTO_VEC text_buffer hosts = { 0 };
+
+	if (!add_dumps_verdict(findings, evidence, lines) && !add_weights_verdict(evidence, lines))
+		add_main_verdict(findings, evidence, is_selection, lines);
+	if (findings->hosts.hosts.count) {
+		add_hosts(&hosts, &findings->hosts);
+		strlist_add(lines, "Locks hurt %s.", text_of(&hosts));
+	}
+	if (evidence->fleet.lacks_locks && findings->hosts.hurt)
+		strlist_add(lines, "A merged summary has only each host's total; for single locks, "
+				   "give the hosts' own.");
 }

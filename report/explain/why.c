@@ -27,10 +27,9 @@ static struct suspect suspect_of(const struct task_groups *holders, struct arena
 		task_groups_leader(holders, "holder-entry", MOST_PCT, arena),
 		.where = task_groups_leader(holders, "where", TOLD_PCT, arena),
 	};
-	CLEANUP(task_groups_free)
-	struct task_groups there = task_groups_only(holders, "where", found.where);
 
-	found.where_pct = percent_of(known_cost(&there), known_cost(holders));
+	found.where_pct =
+		percent_of(cost_where(holders, "where", found.where), known_cost(holders));
 	if (percent_of(known_cost(&lower), known_cost(holders)) >= MOST_PCT) {
 		CLEANUP(task_groups_free)
 		struct task_groups pairs = task_groups_by(&lower, "priority");
@@ -116,7 +115,7 @@ void add_reasons(text_buffer *text, const struct task_groups *holders, double le
 
 static bool starves_writers(const struct finding *finding)
 {
-	return percent_of(finding->readers_cost, finding->waiters.cost) < MOST_PCT;
+	return finding->readers_pct < MOST_PCT;
 }
 
 void add_why(struct draft *draft)
@@ -175,9 +174,8 @@ static void advise_on_starving(text_buffer *text, const struct finding *finding)
 			       "modes fairly.");
 	else if (finding->from->source->user)
 		text_add(text, "Make it prefer writers: in glibc, "
-			       "PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP. "
-			       "Readers then wait for writers, and a thread that read-locks it "
-			       "twice can deadlock.");
+			       "PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP. Readers then wait "
+			       "for writers, and a thread that read-locks it twice can deadlock.");
 	else
 		text_add(text, "Run fewer of its readers at once, so that their holds leave gaps.");
 }
@@ -214,8 +212,8 @@ static void advise_on_cpus(text_buffer *text, const struct finding *finding, str
 			       "lock less often or split it.");
 	} else {
 		text_add(text, "CPUs are short, so one task without a CPU stalls the whole queue: "
-			       "run fewer busy "
-			       "threads or add CPUs, and take the lock less often or split it.");
+			       "run fewer busy threads or add CPUs, and take the lock less often "
+			       "or split it.");
 	}
 }
 
@@ -248,7 +246,7 @@ static void advise_on_holds(text_buffer *text, const struct finding *finding, en
 			    struct arena *arena)
 {
 	const struct task_groups *holders = &finding->holders;
-	struct suspect holder =
+	const struct suspect holder =
 		reason ? suspect_for(holders, reason, arena) : suspect_of(holders, arena);
 
 	if (finding->from->source->user && !(finding->guide && finding->guide->is_internal)) {
@@ -270,8 +268,7 @@ static void advise_on_holds(text_buffer *text, const struct finding *finding, en
 		return;
 	}
 
-	/* The kernel or a runtime holds the lock for its caller, who can only call it differently.
-	 */
+	/* The kernel or a runtime holds it for a caller, who can only change the calls. */
 	const char *call = task_groups_leader(holders, "entry", MOST_PCT, arena);
 	CLEANUP(task_groups_free) struct task_groups waiters = group_for_people(&finding->waiters);
 	const bool is_peer = !holder.who ||
@@ -303,7 +300,6 @@ static void advise(text_buffer *text, const struct finding *finding, bool is_bri
 		is_inverted ||
 		(stalled_pct + reason_pct(holders, REASON_WAITER_RUNNABLE) >= MOST_PCT &&
 		 !(is_brief && finding->guide));
-	const double known_pct = percent_of(known_cost(holders), holders->cost);
 	enum reason busy =
 		holders->by_reason[REASON_HOLDER_ASLEEP] > holders->by_reason[REASON_HOLDER_RUNNING]
 			? REASON_HOLDER_ASLEEP
@@ -313,7 +309,8 @@ static void advise(text_buffer *text, const struct finding *finding, bool is_bri
 		busy = REASON_UNKNOWN;
 	if (finding->patterns & BIT(PATTERN_STARVED))
 		advise_on_starving(text, finding);
-	else if (known_pct >= DECISIVE_PCT && stalled_pct < known_pct * NAMED_PCT / 100 &&
+	else if (known_pct(holders) >= DECISIVE_PCT &&
+		 stalled_pct < known_pct(holders) * NAMED_PCT / 100 &&
 		 holders_evidence(holders) != HOLDER_RELEASER && !only_got_it_last(finding))
 		advise_on_holds(text, finding, busy, arena);
 
