@@ -60,10 +60,11 @@ def classes_in(folder: str) -> list[list[unittest.TestCase]]:
 def main() -> int:
     start = time.monotonic()
     total: collections.Counter[str] = collections.Counter()
+    # The modules are loaded before the pool forks, so that its processes need not load them again.
+    jobs = [(path, number) for path in sys.argv[1:]
+            for number in (range(len(classes_in(path))) if os.path.isdir(path) else [None])]
     with concurrent.futures.ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        jobs = [pool.submit(run_job, path, number) for path in sys.argv[1:]
-                for number in (range(len(classes_in(path))) if os.path.isdir(path) else [None])]
-        for job in concurrent.futures.as_completed(jobs):
+        for job in concurrent.futures.as_completed(pool.submit(run_job, *job) for job in jobs):
             counts, output = job.result()
             total.update(counts)
             if counts["failed"]:

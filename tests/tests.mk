@@ -12,7 +12,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.o $(LIBRARY)
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
 
 test: $(PROGRAM) $(UNIT_TESTS)
-	$(Q)$(RUN_TESTS) tests/formats tests/cli $(UNIT_TESTS)
+	$(Q)$(RUN_TESTS) $(UNIT_TESTS) tests/formats tests/cli
 
 unit-test: $(UNIT_TESTS)
 	$(Q)$(RUN_TESTS) $^

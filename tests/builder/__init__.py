@@ -17,6 +17,7 @@ list, so a test can make records late; a trace.dat sorts them.
 
 from .events import *
 from .kernel import Kernel as Kernel
+from .perf import perf_copies as perf_copies
 from .perf import perf_data as perf_data
 from .perf import perf_folder as perf_folder
 from .tracedat import trace_dat as trace_dat

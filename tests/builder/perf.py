@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import array
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -134,6 +136,24 @@ def perf_data(events: Sequence[Event], **options: Any) -> bytes:
     writer = Writer(events, PerfOptions(**options))
     data = writer.id_index() + writer.kernel_map() + writer.records(events)
     return writer.stream(data) if writer.options.pipe else writer.file(data)
+
+
+def perf_copies(events: Sequence[Event], series: Mapping[int, range], **options: Any) -> bytes:
+    """A pipe stream with copies of the events, for tests that need millions and cannot wait.
+
+    A key of `series` is a 64-bit value in the events, such as a time or a lock. Each copy has the
+    next number of the key's range in its place, so the ranges must be equally long.
+    """
+    writer = Writer(events, PerfOptions(**options))
+    original = writer.records(events)
+    (count,) = {len(numbers) for numbers in series.values()}
+    copies = bytearray(original * count)
+    for value, numbers in series.items():
+        words = array.array("Q", numbers)
+        for found in re.finditer(re.escape(writer.host.pack("Q", value)), original):
+            last = found.end() + (count - 1) * len(original)
+            memoryview(copies)[found.start():last].cast("Q")[::len(original) // 8] = words
+    return writer.stream(writer.kernel_map()) + copies
 
 
 def perf_folder(events: Sequence[Event], **options: Any) -> dict[str, bytes]:

@@ -72,8 +72,10 @@ class Selection(Scenario):
         self.assertEqual(self.rows("-S", "vm_mmap", fields="class"), [("&mm->mmap_lock",)])
 
     def test_rows_by_name_are_the_same_when_there_are_too_many_locks_to_fold(self):
-        stack = self.called_by("f")
-        self.record(*[b.wait(10 * n + 1, 10 * n + 4, A + 8 * n, stack=stack) for n in range(200_010)])
+        time, count = 0x1122334455667788, 200_010
+        self.write("perf.data", b.perf_copies(b.wait(time, time + 3, A, stack=self.called_by("f")), {
+            time: range(1, 10 * count, 10), time + 3: range(4, 10 * count, 10), A: range(A, A + 8 * count, 8)}))
+        self.write("perf.data.kallsyms", self.kernel.kallsyms())
         self.assertEqual(self.rows("--by", "name", fields="name instances wait_total_ns"),
                          [("mutex@f", 200_010, 600_030)])
 

@@ -262,8 +262,9 @@ class PassedOn(OutputCase):
             for words, output in zip(runs, outputs):
                 with self.subTest(name=name, words=words):
                     # The ids of Chrome's arrows are counters.
-                    self.assertEqual(re.findall(f".{{0,40}}(?:{self.PRIVATE})",
-                                                re.sub(r'"id":"0x\w+"|may hold secrets', "", output))[:3], [])
+                    text = re.sub(r'"id":"0x\w+"|may hold secrets', "", output)
+                    self.assertEqual([text[max(0, found.start() - 40):found.end()]
+                                      for found in re.finditer(self.PRIVATE, text)][:3], [])
                     self.assertNotRegex(output, r"lockscope \w+ [^\n\"]*-[LS] \S*addr\d")
 
     def test_addresses_stay_apart(self):

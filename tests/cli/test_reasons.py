@@ -205,14 +205,11 @@ class WakeUps(Tasks):
         self.assertEqual(self.holders(), {(7, "one-of-several"): 300})
 
     def test_inferred_holds_have_a_limit(self):
-        def lines(n):
-            at = f"[000] .... {1 + n // 100000}.{n % 100000:05}"
-            return (f"a-1 {at}1: contention_begin: ffff888000001000 (flags=MUTEX)\n"
-                    f"a-2 {at}2: work: 1\n"
-                    f"a-2 {at}3: contended_release: ffff888000001000\n"
-                    f"a-1 {at}4: contention_end: ffff888000001000 (ret=0)\n")
-
-        trace = self.write("trace", "".join(map(lines, range(1_060_000))))
+        time, count = 0x1122334455667788, 1_050_000
+        events = [b.begin(time, A, tid=1), b.tracepoint(time + 1, "test:work", {"int n": 1}, tid=2),
+                  b.contended_release(time + 2, A, tid=2), b.end(time + 3, A, tid=1)]
+        trace = self.write("perf.data", b.perf_copies(
+            events, {time + n: range(1 + n, 10_000 * count, 10_000) for n in range(4)}))
         words = "report", trace, "--while", "held(*)"
         self.assertRegex(self.error(*words), "more than 1048576 inferred holds.*\n.*--time")
         self.lockscope(*words, "--time", "0..1s")

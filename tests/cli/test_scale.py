@@ -3,7 +3,6 @@
 Work is counted in instructions, by valgrind, so a busy machine changes nothing.
 """
 
-import array
 import os
 import pathlib
 import re
@@ -142,20 +141,9 @@ class Limits(Scenario):
         self.assertIn("cycles may be missing", self.lockscope("order").stderr)
 
     def test_too_many_open_intervals_are_refused(self):
-        # The builder is too slow for so many events, so one record is copied with other numbers.
-        time, lock = 0x1122334455667788, 0x0123456789ABCDEF
-        event = b.acquire(time, lock, "many", b.TRYLOCK)
-        one, two = (b.perf_data([event] * count, pipe=True, enabled=LOCKDEP) for count in (1, 2))
-        record = two[len(one):]
-        words = memoryview(bytearray(record * (MAX_OPEN_INTERVALS + 1)))
-        numbers = array.array("Q", range(1, MAX_OPEN_INTERVALS + 2))
-        for marker in time, lock:
-            at = record.index(marker.to_bytes(8, "little"))
-            aligned = words[at:at + len(words) - len(record) + 8].cast("Q")
-            aligned[::len(record) // 8] = numbers
-        with open(self.folder / "perf.data", "wb") as file:
-            file.write(one[:-len(record)])
-            file.write(words)
+        time, numbers = 0x1122334455667788, range(1, MAX_OPEN_INTERVALS + 2)
+        self.write("perf.data", b.perf_copies([b.acquire(time, A, "many", b.TRYLOCK)],
+                                              {time: numbers, A: numbers}, enabled=LOCKDEP))
         self.assertRegex(self.error("report"),
                          f"more than {MAX_OPEN_INTERVALS} waits and holds open at once")
 
