@@ -6,11 +6,22 @@
  */
 #pragma once
 
-#include <string.h>
-
-#include "base/compiler.h"
+#include "base/vec.h"
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+typedef VEC(uint8_t) byte_list;
+
+/* Loads may run this far past the end of the bytes that were read; the extra bytes are garbage. */
+enum { READ_SLACK = 32 };
+
+static inline void bytes_append(byte_list *list, const void *bytes, size_t size)
+{
+	vec_reserve(list, list->count + size);
+	if (size)
+		memcpy(list->items + list->count, bytes, size);
+	list->count += size;
+}
 
 struct cursor {
 	const uint8_t *data;

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/vec.h"
+#include "base/str.h"
 
 struct build_id {
 	uint8_t size;
@@ -63,8 +62,7 @@ struct packed_files {
 	const char *recording; /* NULL without an archive */
 	const char *const *paths;
 	size_t count;
-	/* Copies one to an unlinked file, from any thread. The caller closes `fd`, unless it is -1.
-	 */
+	/* Copies one to an unlinked file, on any thread. The caller closes any `fd` but -1. */
 	struct error *(*copy)(void *context, size_t index, int *fd);
 	void *context;
 };
@@ -88,11 +86,8 @@ struct machine {
 	VEC(struct printed_frame) printed;   /* in an order that depends on timing */
 	bool hashed_addresses;		     /* printk's %p hashed the locks' addresses */
 
-	/*
-	 * The kallsyms text inside the recording, if any. It is large, so it is read on demand,
-	 * from any thread. The caller frees the text, which has a NUL after its last byte.
-	 */
-	struct error *(*read_kallsyms)(void *context, char **text, size_t *size);
+	/* Reads the kallsyms inside the recording, if any, into an empty `text`, on any thread. */
+	struct error *(*read_kallsyms)(void *context, text_buffer *text);
 	void *kallsyms_context;
 	struct packed_files packed;
 };

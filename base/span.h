@@ -208,6 +208,11 @@ static inline bool span_take_number(struct span *span, uint64_t *number)
 	return true;
 }
 
+static inline bool span_is_decimal(struct span word, uint64_t *number)
+{
+	return span_take_decimal(&word, number) && span_is_empty(word);
+}
+
 static inline bool span_is_hex(struct span word, uint64_t *number)
 {
 	uint64_t value;

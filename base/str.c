@@ -60,6 +60,11 @@ bool text_equal(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+int text_compare(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 bool text_matches(const char *pattern, const char *name)
 {
 	return name && (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0);

@@ -20,6 +20,8 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* Accepts NULL, which equals only NULL. */
 bool text_equal(const char *a, const char *b);
+/* For qsort(), over pointers to strings. */
+int text_compare(const void *a, const void *b);
 
 /* Matches literally, or else as a shell glob, since lock names can contain brackets and stars. */
 bool text_matches(const char *pattern, const char *name);

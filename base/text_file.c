@@ -1,13 +1,9 @@
 #include "base/text_file.h"
 
-#include <archive.h>
 #include <iconv.h>
-#include <zlib.h>
-#include <zstd.h>
 
-#include "base/cursor.h"
+#include "base/decompress.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 bool text_file_is_utf16(const void *bytes, size_t size)
@@ -64,7 +60,7 @@ struct error *text_file_decode(text_buffer *text)
 	return NULL;
 }
 
-/* Touching fresh memory costs more than parsing, so a file passes through in pieces. */
+/* The margin is learnt from the first piece, so that must not be smaller. */
 enum { PIECE = 64 << 10, MAX_LINE_BYTES = 16 << 20 };
 
 struct text_stream {
@@ -72,25 +68,26 @@ struct text_stream {
 	size_t total_bytes;
 	bool has_margin;
 	struct text_margin margin;
-	text_buffer pending, lines;
+	text_buffer pending, spare;
 };
 
 static void text_stream_free(struct text_stream *stream)
 {
 	vec_free(&stream->pending);
-	vec_free(&stream->lines);
+	vec_free(&stream->spare);
 }
 
 /* Hands the first `size` pending bytes to the reader. */
 static struct error *deliver(struct text_stream *stream, size_t size)
 {
 	const struct text_reader *reader = stream->reader;
-	text_buffer *lines = &stream->lines, *pending = &stream->pending;
+	const text_buffer full = stream->pending;
+	text_buffer *lines = &stream->spare;
 
-	lines->count = 0;
-	text_add_bytes(lines, text_of(pending), size);
-	pending->count -= size;
-	memmove(pending->items, pending->items + size, pending->count);
+	stream->pending = stream->spare;
+	stream->pending.count = 0;
+	text_add_bytes(&stream->pending, full.items + size, full.count - size);
+	*lines = (text_buffer){ full.items, size, full.capacity };
 	if (!stream->has_margin && reader->is_readable)
 		stream->margin = text_margin_learn(text_span(lines), reader->is_readable);
 	stream->has_margin = true;
@@ -101,8 +98,9 @@ static struct error *deliver(struct text_stream *stream, size_t size)
 }
 
 /* Delivers the complete lines. UTF-16 is rare, so it is buffered whole until finish(). */
-static struct error *feed(struct text_stream *stream, const uint8_t *bytes, size_t size)
+static struct error *feed(void *context, const void *bytes, size_t size)
 {
+	struct text_stream *stream = context;
 	text_buffer *pending = &stream->pending;
 
 	if ((stream->total_bytes += size) > stream->reader->max_bytes)
@@ -131,127 +129,12 @@ struct error *text_bytes_scan(const void *bytes, size_t size, const struct text_
 	return finish(&stream);
 }
 
-/* A zstd stream whose text goes to the reader. */
-struct zstd_feeder {
-	ZSTD_DCtx *context; /* NULL unless the file is zstd */
-	bool inside_frame;
-};
-
-static void zstd_feeder_free(struct zstd_feeder *feeder)
-{
-	ZSTD_freeDCtx(feeder->context);
-}
-
-/* pzstd starts a file with a skippable frame. */
-static bool is_zstd(const uint8_t *bytes, size_t size)
-{
-	const uint32_t magic = size >= 4 ? load_u32(bytes, HOST_IS_BIG_ENDIAN) : 0;
-
-	return magic == ZSTD_MAGICNUMBER ||
-	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
-}
-
-static struct error *feed_zstd(struct text_stream *stream, struct zstd_feeder *feeder,
-			       ZSTD_inBuffer input)
-{
-	AUTO_FREE uint8_t *text = mem_resize(NULL, PIECE, 1);
-	ZSTD_outBuffer output;
-
-	do {
-		output = (ZSTD_outBuffer){ text, PIECE, 0 };
-
-		const size_t left = ZSTD_decompressStream(feeder->context, &output, &input);
-
-		if (ZSTD_isError(left))
-			return error_new("its zstd data cannot be unpacked: %s",
-					 ZSTD_getErrorName(left));
-		feeder->inside_frame = left;
-		TRY(feed(stream, text, output.pos));
-	} while (input.pos < input.size || (feeder->inside_frame && output.pos == PIECE));
-	return NULL;
-}
-
-/* A file whose first piece has been read already. */
-struct begun_file {
-	gzFile file;
-	uint8_t piece[PIECE];
-	int unread;
-};
-
-static la_ssize_t read_piece(UNUSED struct archive *archive, void *context, const void **buffer)
-{
-	struct begun_file *begun = context;
-	const int got = begun->unread ? begun->unread : gzread(begun->file, begun->piece, PIECE);
-
-	begun->unread = 0;
-	*buffer = begun->piece;
-	return got;
-}
-
-static struct error *feed_filtered(struct text_stream *stream, struct begun_file *begun, int filter)
-{
-	struct archive *archive = archive_read_new();
-	struct archive_entry *entry = NULL;
-	struct error *error = NULL;
-	uint8_t text[PIECE];
-	la_ssize_t got = -1;
-
-	if (!archive)
-		memory_exhausted();
-	if (archive_read_append_filter(archive, filter) == ARCHIVE_OK &&
-	    archive_read_support_format_raw(archive) == ARCHIVE_OK &&
-	    archive_read_open(archive, begun, NULL, read_piece, NULL) == ARCHIVE_OK &&
-	    archive_read_next_header(archive, &entry) == ARCHIVE_OK)
-		while (!error && (got = archive_read_data(archive, text, PIECE)) > 0)
-			error = feed(stream, text, (size_t)got);
-	archive_read_free(archive);
-	return got < 0 ? error_new("its compressed data is damaged or cut short") : error;
-}
-
-/* gzread() passes through unchanged whatever is not gzip. */
-static struct error *feed_file(struct text_stream *stream, gzFile file)
-{
-	CLEANUP(zstd_feeder_free) struct zstd_feeder zstd = { 0 };
-	struct begun_file begun = { .file = file };
-	uint8_t *piece = begun.piece;
-	int got = begun.unread = gzread(file, piece, PIECE), code;
-
-	if (memcmp(piece, "\xfd\x37zXZ", 5) == 0)
-		return feed_filtered(stream, &begun, ARCHIVE_FILTER_XZ);
-	if (memcmp(piece, "BZh", 3) == 0)
-		return feed_filtered(stream, &begun, ARCHIVE_FILTER_BZIP2);
-	if (got > 0 && is_zstd(piece, (size_t)got)) {
-		zstd.context = ZSTD_createDCtx();
-		if (!zstd.context)
-			memory_exhausted();
-		/* `zstd --long=31` needs a 2 GB window, but at most max_bytes of it are touched. */
-		ZSTD_DCtx_setParameter(zstd.context, ZSTD_d_windowLogMax,
-				       ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
-	}
-	for (; got > 0; got = gzread(file, piece, PIECE))
-		TRY(zstd.context
-			    ? feed_zstd(stream, &zstd, (ZSTD_inBuffer){ piece, (size_t)got, 0 })
-			    : feed(stream, piece, (size_t)got));
-	gzerror(file, &code);
-	if (code == Z_ERRNO)
-		return error_from_errno("cannot read it");
-	if (zstd.inside_frame)
-		return error_new("its zstd data is cut short");
-	return code == Z_OK ? NULL : error_new("its gzip data is damaged");
-}
-
 struct error *text_file_scan(const char *path, const struct text_reader *reader)
 {
 	CLEANUP(text_stream_free) struct text_stream stream = { .reader = reader };
-	gzFile file = gzopen(path, "rbe");
 
-	if (!file)
-		return error_from_errno("cannot open it");
-
-	struct error *error = feed_file(&stream, file);
-
-	gzclose(file);
-	return error ? error : finish(&stream);
+	TRY(decompress_file(path, feed, &stream));
+	return finish(&stream);
 }
 
 static struct error *append_lines(void *text, struct span lines)

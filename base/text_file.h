@@ -11,6 +11,8 @@
 #include "base/span.h"
 #include "base/str.h"
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 enum { MAX_MARGIN_PARTS = 6, MAX_ORIGIN_BYTES = 255 };
 
 /* Whether a reader understands this line, which is not blank. */

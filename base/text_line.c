@@ -1,8 +1,6 @@
 /* Strips colours, byte order marks, carriage returns and margins from lines. */
 #include "base/text_file.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
 enum { ESCAPE = 0x1b, SAMPLE_LINES = 1000 };
 
 enum margin_part {
@@ -189,9 +187,7 @@ static struct span without_colours(struct span line, text_buffer *scratch)
 		line.at = is_whole ? rest.at : escape + 1;
 	}
 	text_add_bytes(scratch, line.at, span_size(line));
-
-	const char *plain = text_of(scratch);
-	return (struct span){ plain, plain + scratch->count };
+	return text_span(scratch);
 }
 
 static struct span without_controls(struct span line, text_buffer *scratch)

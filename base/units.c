@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <strings.h>
+
+#include "base/span.h"
 
 static const struct time_unit {
 	const char *name;
@@ -58,16 +59,11 @@ struct formatted format_timestamp(uint64_t ns)
 	return out;
 }
 
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
 const char *scan_whole(const char *text, uint64_t *number)
 {
 	const char *start = text;
 
-	for (*number = 0; is_digit(*text); text++)
+	for (*number = 0; is_decimal(*text); text++)
 		if (__builtin_mul_overflow(*number, 10, number) ||
 		    __builtin_add_overflow(*number, *text - '0', number))
 			return NULL;
@@ -78,12 +74,12 @@ const char *scan_decimal(const char *text, uint64_t scale, uint64_t *out)
 {
 	uint64_t amount = 0;
 
-	if (text[0] != '.' || !is_digit(text[1]))
+	if (text[0] != '.' || !is_decimal(text[1]))
 		text = scan_whole(text, &amount);
 	if (!text || __builtin_mul_overflow(amount, scale, &amount))
 		return NULL;
-	if (text[0] == '.' && is_digit(text[1])) {
-		for (text++; is_digit(*text); text++) {
+	if (text[0] == '.' && is_decimal(text[1])) {
+		for (text++; is_decimal(*text); text++) {
 			scale /= 10;
 			if (__builtin_add_overflow(amount, scale * (uint64_t)(*text - '0'),
 						   &amount))

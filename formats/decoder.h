@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "formats/input/decompress.h"
+#include "formats/input/source.h"
 #include "formats/recording.h"
 
 enum {
@@ -110,6 +110,18 @@ static inline void decoder_add_frame(struct decoder *decoder, uint64_t address)
 {
 	if (LIKELY(decoder->depth < MAX_FRAMES && address < STACK_USER_STATE))
 		decoder->frames[decoder->depth++] = address;
+}
+
+/* Starts a stack with the kernel frames that the event already has, for user frames to follow. */
+static inline void decoder_resume_stack(struct decoder *decoder, const struct event *event)
+{
+	decoder_flush_stacks(decoder);
+	if (event->stack) {
+		const struct interned *kernel = interned_by_id(decoder->stacks, event->stack);
+
+		memcpy(decoder->frames, kernel->bytes, kernel->size);
+		decoder->depth = kernel->size / sizeof(uint64_t);
+	}
 }
 
 /* Queues the frames as the event's stack, which the next flush sets, and starts a new stack. */

@@ -5,41 +5,25 @@
 #include <unistd.h>
 
 #include "base/text_file.h"
-#include "formats/input/opened.h"
 #include "formats/lock_stat.h"
 #include "formats/stacks/stacks.h"
 #include "formats/text/line.h"
 
 enum { MAGIC_BYTES = 4096 };
 
-struct magic {
-	size_t offset, size;
-	const char *bytes;
-};
-
-#define MAGIC_AT(offset, text)                                                                     \
-	{                                                                                          \
-		offset, sizeof(text) - 1, text                                                     \
-	}
-#define MAGIC(text) MAGIC_AT(0, text)
-
+/* Binary formats, by their first bytes. We cannot read those that have a hint. */
 static const struct {
-	struct magic magic;
+	const char *magic;
 	enum content content;
-} readable[] = {
-	{ MAGIC("PERFILE2"), CONTENT_PERF },
-	{ MAGIC("2ELIFREP"), CONTENT_PERF },
-	{ MAGIC("PERFFILE"), CONTENT_PERF },
-	{ MAGIC("ELIFFREP"), CONTENT_PERF },
-	{ MAGIC("\x17\x08\x44tracing"), CONTENT_TRACEDAT },
-};
-
-static const struct {
-	struct magic magic;
 	const char *what, *hint;
-} other_binaries[] = {
-	{ MAGIC("7z\xbc\xaf"), "a 7z archive", "Run `7z x FILE`, and name the recording in it." },
-	{ MAGIC("\177ELF"), "an ELF file, not a recording",
+} binaries[] = {
+	{ "PERFILE2", .content = CONTENT_PERF },
+	{ "2ELIFREP", .content = CONTENT_PERF },
+	{ "PERFFILE", .content = CONTENT_PERF },
+	{ "ELIFFREP", .content = CONTENT_PERF },
+	{ "\x17\x08\x44tracing", .content = CONTENT_TRACEDAT },
+	{ "7z\xbc\xaf", .what = "a 7z archive", "Run `7z x FILE`, and name the recording in it." },
+	{ "\177ELF", .what = "an ELF file, not a recording",
 	  "A kernel image goes after --vmlinux, and programs under --symfs." },
 };
 
@@ -82,35 +66,29 @@ static const struct {
 	  "It goes after --kallsyms." },
 };
 
-static bool has_magic(struct cursor start, const struct magic *magic)
+/* Searches only the start of the text. */
+static bool has_line(struct span text, const char *pattern)
 {
-	return start.size >= magic->offset + magic->size &&
-	       memcmp(start.data + magic->offset, magic->bytes, magic->size) == 0;
-}
-
-static bool has_line(struct cursor start, const char *pattern)
-{
+	AUTO_FREE char *start = mem_copy(text.at, min_u64(span_size(text), MAGIC_BYTES));
 	regex_t compiled;
 
 	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB) != 0)
 		memory_exhausted();
 
-	char *text = mem_copy(start.data, start.size);
-	bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+	bool found = regexec(&compiled, start, 0, NULL, 0) == 0;
 	regfree(&compiled);
-	free(text);
 	return found;
 }
 
 /* A log's first dump may lie anywhere, so any log is taken for one. */
-static struct error *sniff_stacks(const char *path, struct span text, struct cursor start,
+static struct error *sniff_stacks(const char *path, struct span text, struct span clean,
 				  enum content *content)
 {
 	*content = has_task_dump(text) || is_log(text) ? CONTENT_TASK_DUMP : CONTENT_FOLDED;
 	if (*content == CONTENT_TASK_DUMP || is_folded(text))
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(other_texts); i++)
-		if (has_line(start, other_texts[i].pattern))
+		if (has_line(clean, other_texts[i].pattern))
 			return error_hint(error_new("%s: is %s", path, other_texts[i].what), "%s",
 					  other_texts[i].hint);
 	return error_hint(error_at(path, 0, "not a perf.data or trace.dat file"),
@@ -138,15 +116,13 @@ static struct error *sniff_text(const char *path, struct span text, enum content
 	if (span_starts_with(text, "lockscope summary ") || span_find(text, "\nscope source=\""))
 		return NULL;
 	TRY(copy_clean(text, is_trace_line, &trace));
-
-	const struct cursor head = cursor_over((const uint8_t *)text_of(&trace),
-					       min_u64(trace.count, MAGIC_BYTES), false);
 	*content = CONTENT_TEXT_TRACE;
-	if (!text_dialect_of(text_span(&trace), &dialect) && !has_line(head, TRACE_HEADER)) {
+	if (!text_dialect_of(text_span(&trace), &dialect) &&
+	    !has_line(text_span(&trace), TRACE_HEADER)) {
 		*content = CONTENT_LOCK_STAT;
 		TRY(copy_clean(text, is_lock_stat_line, &lock_stat));
 		if (!is_lock_stat(text_span(&lock_stat)))
-			TRY(sniff_stacks(path, text, head, content));
+			TRY(sniff_stacks(path, text, text_span(&trace), content));
 	}
 	if (carriage_return && carriage_return + 1 < text.end && !span_find(text, "\n"))
 		return error_hint(error_new("%s: its lines end in a carriage return alone", path),
@@ -157,29 +133,21 @@ static struct error *sniff_text(const char *path, struct span text, enum content
 /* For a file that we cannot read, the error says what it is and what to run instead. */
 static struct error *sniff_content(const struct byte_source *source, enum content *content)
 {
-	size_t size = (size_t)min_u64(source->size, MAGIC_BYTES);
-	CLEANUP(read_buffer_free) struct read_buffer read_buffer = { 0 };
 	AUTO_VEC text_buffer text = { 0 };
-	const uint8_t *bytes;
 
-	if (!size)
+	if (!source->size)
 		return error_new("%s: is empty", source->path);
-	TRY(source_read(source, &read_buffer, 0, size, &bytes));
-	for (size_t i = 0; i < COUNT_OF(readable); i++) {
-		if (has_magic(cursor_over(bytes, size, false), &readable[i].magic)) {
-			*content = readable[i].content;
+	TRY(source_read_text(source, 0, MAGIC_BYTES, &text));
+	for (size_t i = 0; i < COUNT_OF(binaries); i++) {
+		if (!span_starts_with(text_span(&text), binaries[i].magic))
+			continue;
+		*content = binaries[i].content;
+		if (!binaries[i].hint)
 			return NULL;
-		}
+		return error_hint(error_new("%s: is %s", source->path, binaries[i].what), "%s",
+				  binaries[i].hint);
 	}
-	for (size_t i = 0; i < COUNT_OF(other_binaries); i++)
-		if (has_magic(cursor_over(bytes, size, false), &other_binaries[i].magic))
-			return error_hint(
-				error_new("%s: is %s", source->path, other_binaries[i].what), "%s",
-				other_binaries[i].hint);
-
-	size = (size_t)min_u64(source->size, TEXT_HEADER_BYTES);
-	TRY(source_read(source, &read_buffer, 0, size, &bytes));
-	text_add_bytes(&text, bytes, size);
+	TRY(source_read_text(source, MAGIC_BYTES, TEXT_HEADER_BYTES - MAGIC_BYTES, &text));
 	TRY(error_wrap(text_file_decode(&text), "%s", source->path));
 	return sniff_text(source->path, text_span(&text), content);
 }
@@ -231,7 +199,6 @@ struct utf16_conversion {
 	const struct byte_source *source;
 	const char *mark; /* the byte order mark */
 	uint64_t offset;
-	struct read_buffer read_buffer;
 };
 
 /* Converts the next piece, prefixed with the byte order mark. Never splits a surrogate pair. */
@@ -240,19 +207,17 @@ static struct error *produce_utf8(void *context, byte_list *output, bool *ended)
 	struct utf16_conversion *state = context;
 	const struct byte_source *source = state->source;
 	const size_t high_byte_from_end = *state->mark == '\xff' ? 1 : 2;
-	size_t size = (size_t)min_u64(source->size - state->offset, PRODUCER_STEP);
 	AUTO_VEC text_buffer text = { 0 };
-	const uint8_t *bytes;
 
-	TRY(source_read(source, &state->read_buffer, state->offset, size, &bytes));
-	if (size == PRODUCER_STEP && (bytes[size - high_byte_from_end] & 0xfc) == 0xd8)
-		size -= 2;
 	text_add_bytes(&text, state->mark, 2);
-	text_add_bytes(&text, bytes, size);
+	TRY(source_read_text(source, state->offset, PRODUCER_STEP - 2, &text));
+	if (text.count == PRODUCER_STEP &&
+	    (text.items[text.count - high_byte_from_end] & 0xfc) == 0xd8)
+		text.count -= 2;
+	state->offset += text.count - 2;
+	*ended = state->offset == source->size;
 	TRY(error_wrap(text_file_decode(&text), "%s", source->path));
 	bytes_append(output, text.items, text.count);
-	state->offset += size;
-	*ended = state->offset == source->size;
 	return NULL;
 }
 
@@ -260,15 +225,14 @@ static struct error *produce_utf8(void *context, byte_list *output, bool *ended)
 static struct error *convert_if_utf16(struct input_file *file, unsigned jobs)
 {
 	struct byte_source spool = { .path = file->source.path };
-	AUTO_FREE char *mark = NULL;
+	AUTO_VEC text_buffer mark = { 0 };
 
 	TRY(source_read_text(&file->source, 0, 2, &mark));
-	if (!text_file_is_utf16(mark, 2))
+	if (!text_file_is_utf16(mark.items, mark.count))
 		return NULL;
 
-	struct utf16_conversion state = { &file->source, mark, .offset = 2 };
+	struct utf16_conversion state = { &file->source, mark.items, .offset = 2 };
 	struct error *error = source_fill(&spool, jobs, produce_utf8, &state);
-	read_buffer_free(&state.read_buffer);
 	source_close(&file->source);
 	file->source = spool;
 	return error;
@@ -293,19 +257,17 @@ struct error *input_file_open(const char *path, const struct recording_options *
 			      struct input_file **out)
 {
 	CLEANUP(input_file_close) struct input_file *file = NEW(struct input_file);
-
-	file->path = path;
 	const bool is_folder = path_is_folder(path);
 	AUTO_FREE char *data = is_folder ? file_of_folder(path) : mem_strdup(path);
-	const struct member *member;
+	const struct archive_member *member;
 
 	if (!data)
 		return error_new("%s: is a folder, and not one that `perf record` made: "
 				 "it has no file named 'data'",
 				 path);
+	file->path = path;
 	file->in_folder = is_folder;
-	if (is_folder && path_is_perf_folder(path))
-		file->folder = mem_strdup(path);
+	file->in_perf_folder = is_folder && path_is_perf_folder(path);
 	TRY(unpacked_open(data, check_content, options, &file->unpacked));
 	TRY(unpacked_choose(file->unpacked, data, rank_member, &member));
 	file->source = member->source;
@@ -325,7 +287,6 @@ void input_file_close(struct input_file **file)
 		return;
 	source_close(&(*file)->source);
 	unpacked_close((*file)->unpacked);
-	free((*file)->folder);
 	free(*file);
 	*file = NULL;
 }
@@ -341,24 +302,5 @@ char *input_file_beside(const struct input_file *file, const char *name)
 	if (file->in_folder ? access(path, F_OK) == 0 : !!unpacked_find(file->unpacked, path))
 		return path;
 	free(path);
-	return NULL;
-}
-
-enum content input_file_content(const struct input_file *file)
-{
-	return file->content;
-}
-
-uint64_t input_file_size(const struct input_file *file)
-{
-	return file->source.size;
-}
-
-struct error *input_file_read(const struct input_file *file, text_buffer *text)
-{
-	AUTO_FREE char *bytes = NULL;
-
-	TRY(source_read_text(&file->source, 0, file->source.size, &bytes));
-	text_add_bytes(text, bytes, (size_t)file->source.size);
 	return NULL;
 }

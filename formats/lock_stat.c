@@ -8,11 +8,6 @@ enum { OLD_COLUMNS = 5, COLUMNS = 6 };
 /* The kernel truncates a time to this many characters. */
 enum { TIME_WIDTH = 14 };
 
-static bool read_count(struct span word, uint64_t *count)
-{
-	return span_take_decimal(&word, count) && span_is_empty(word);
-}
-
 /* Microseconds with two decimals. From 28 hours on, the kernel truncates the decimals. */
 static bool read_time(struct span word, uint64_t *ns)
 {
@@ -24,7 +19,7 @@ static bool read_time(struct span word, uint64_t *ns)
 	if (!span_is_empty(word) && !span_take(&word, "."))
 		return false;
 	if (span_size(word) > 2 || (span_size(word) < 2 && !may_be_cut) ||
-	    (!span_is_empty(word) && !read_count(word, &fraction)))
+	    (!span_is_empty(word) && !span_is_decimal(word, &fraction)))
 		return false;
 	*ns = whole * NS_PER_US + fraction * (span_size(word) == 1 ? 100 : 10);
 	return true;
@@ -34,8 +29,8 @@ static bool take_times(struct span *text, size_t columns, struct lock_stat_times
 {
 	uint64_t bounces, mean_ns = 0;
 
-	if (!read_count(span_take_word(text), &bounces) ||
-	    !read_count(span_take_word(text), &times->count) ||
+	if (!span_is_decimal(span_take_word(text), &bounces) ||
+	    !span_is_decimal(span_take_word(text), &times->count) ||
 	    !read_time(span_take_word(text), &times->min_ns) ||
 	    !read_time(span_take_word(text), &times->max_ns))
 		return false;
@@ -44,10 +39,7 @@ static bool take_times(struct span *text, size_t columns, struct lock_stat_times
 	if (!read_time(total, &times->total_ns) ||
 	    (columns == COLUMNS && !read_time(span_take_word(text), &mean_ns)))
 		return false;
-	/*
-	 * A total of over three years loses integer digits too. Mean times count restores its
-	 * scale.
-	 */
+	/* A total of over three years loses integer digits too. The mean restores its scale. */
 	while (!span_find(total, ".") && times->total_ns && times->total_ns <= UINT64_MAX / 10 &&
 	       (double)times->total_ns * 3 < (double)mean_ns * (double)times->count)
 		times->total_ns *= 10;
@@ -83,7 +75,7 @@ static bool read_site(struct span text, struct lock_stat_line *line)
 	const char *address = span_find(text, "[<");
 	struct span left = span_trimmed((struct span){ text.at, address ? address : text.at });
 
-	if (!address || !read_count(span_take_last_word(&left), &line->waits.count) ||
+	if (!address || !span_is_decimal(span_take_last_word(&left), &line->waits.count) ||
 	    !span_take_through(&text, ">] "))
 		return false;
 	span_trim_front(&text);

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "formats/container.h"
-#include "formats/input/opened.h"
+#include "formats/input_file.h"
 #include "formats/stacks/stacks.h"
 #include "formats/text/text.h"
 
@@ -58,7 +58,7 @@ static struct error *index_file(struct recording *recording, struct input_file *
 			       : file->content == CONTENT_FOLDED    ? &folded_container
 			       : file->content == CONTENT_PERF	    ? &perf_container
 								    : &tracedat_container;
-	recording->folder = file->folder ? info->path : NULL;
+	recording->folder = file->in_perf_folder ? info->path : NULL;
 	recording->unpacked = file->unpacked;
 	file->unpacked = NULL;
 	recording->source = file->source;

@@ -42,8 +42,7 @@ struct incident {
 };
 
 struct task_dump {
-	/* Each task once for each incident, by incident and tid. An event's time is its index + 1.
-	 */
+	/* Each task once per incident, by incident and tid. An event's time is its index + 1. */
 	VEC(struct dumped_task) tasks;
 	VEC(struct incident) incidents;
 };

@@ -26,18 +26,14 @@ struct program_code {
 static bool find_code(struct programs *programs, uint32_t space, uint64_t address,
 		      struct program_code *code)
 {
-	struct placement *placement =
-		programs_placement(programs, spaces_mapping(&programs->spaces, space, address));
 	uint64_t in_file;
+	struct object *object = programs_object_at(programs, space, address, &in_file);
 
-	if (!placement || !programs_file_address(programs, placement, address, &in_file))
+	if (!object)
 		return false;
-
-	struct object *object = &placement->program->object;
-
 	code->file = object_file(object, programs->search, ELF_CODE);
 	code->symbols = object_symbols(object, programs->search);
-	code->bias = placement->bias;
+	code->bias = address - in_file;
 	code->is_arm64 = code->file && code->file->header.e_machine == EM_AARCH64;
 	return code->is_arm64 || (code->file && code->file->header.e_machine == EM_X86_64);
 }

@@ -19,10 +19,8 @@ struct known_frame {
 
 /*
  * A uretprobe returns to the start of a page that the kernel adds to the process without telling
- * perf. Its place depends on the architecture and on what else is mapped; no page is smaller.
+ * perf. Its place depends on the architecture and on what else is mapped.
  */
-enum { UPROBE_PAGE_ALIGNMENT = 4096 };
-
 static void name_user_trampoline(struct frame *frame)
 {
 	*frame = (struct frame){ .function = "[return probe]",
@@ -178,22 +176,6 @@ const struct frame *symbols_kernel_frame(struct symbols *symbols, uint64_t addre
 	return &known->frame;
 }
 
-static struct known_frame *new_user_frame(struct symbols *symbols, struct placement *placement,
-					  uint64_t address, uint64_t file_offset, bool returns)
-{
-	struct location location =
-		programs_locate_code(&symbols->programs, placement, address - returns);
-	struct known_frame *known = new_frame(symbols, location, address, returns);
-	struct frame *frame = &known->frame;
-
-	known->placement = placement;
-	runtimes_classify(frame);
-	if (!frame->resolved)
-		frame->function = frame->site = arena_printf(
-			&symbols->search.arena, "%s+0x%" PRIx64, frame->object, file_offset);
-	return known;
-}
-
 /* Outside every file: in code that a just-in-time compiler made, or nowhere. */
 static const struct frame *fileless_frame(struct symbols *symbols, uint32_t space, uint64_t address,
 					  bool returns)
@@ -208,7 +190,7 @@ static const struct frame *fileless_frame(struct symbols *symbols, uint32_t spac
 		known->lines_read = true;
 		runtimes_classify(&known->frame);
 		/* perf script prints an unwound return address less one. */
-		if (returns && !location.symbol && (address + 1) % UPROBE_PAGE_ALIGNMENT <= 1)
+		if (returns && !location.symbol && (address + 1) % MIN_PAGE_BYTES <= 1)
 			name_user_trampoline(&known->frame);
 		map_put(&symbols->frames, address, owner, known);
 	}
@@ -234,10 +216,17 @@ const struct frame *symbols_user_frame(struct symbols *symbols, uint32_t space, 
 	const uint64_t owner = owner_key(placement->program, returns);
 	struct known_frame *known = map_get(&symbols->frames, key, owner);
 
-	if (!known) {
-		known = new_user_frame(symbols, placement, address, key, returns);
-		map_put(&symbols->frames, key, owner, known);
-	}
+	if (known)
+		return &known->frame;
+	known = new_frame(symbols,
+			  programs_locate_code(&symbols->programs, placement, address - returns),
+			  address, returns);
+	known->placement = placement;
+	runtimes_classify(&known->frame);
+	if (!known->frame.resolved)
+		known->frame.function = known->frame.site = arena_printf(
+			&symbols->search.arena, "%s+0x%" PRIx64, known->frame.object, key);
+	map_put(&symbols->frames, key, owner, known);
 	return &known->frame;
 }
 

@@ -14,6 +14,7 @@ struct symbols {
 	MAP(const char) data_names;	/* by the pointer to a symbol's name */
 	MAP(const char) members;
 	bool kernel_asked;
+	bool has_foreign_stacks; /* some could not be unwound, for their architecture */
 
 	VEC(struct symbol_object) objects;
 	struct strlist warnings;

@@ -2,7 +2,6 @@
 #include "symbols/elf/debug_info.h"
 #include "symbols/names.h"
 #include "symbols/resolver.h"
-#include "symbols/user/unwind.h"
 
 struct error *symbols_open(const struct machine *machine, const char *recording_path,
 			   const struct symbol_options *options, struct symbols **out)
@@ -10,8 +9,7 @@ struct error *symbols_open(const struct machine *machine, const char *recording_
 	struct symbols *symbols = NEW(struct symbols);
 
 	search_init(&symbols->search, machine, recording_path, options);
-	symbols->search.options.kallsyms_copy = options->kallsyms_copy;
-	programs_init(&symbols->programs, &symbols->search);
+	symbols->programs = (struct programs){ &symbols->search, .spaces.machine = machine };
 	symbols->generated = (struct object){ .name = "bpf", .source = "the recording" };
 
 	struct error *error = kernel_init(&symbols->kernel, &symbols->search);
@@ -45,12 +43,6 @@ uint32_t symbols_space(struct symbols *symbols, uint32_t pid, uint64_t time)
 const struct mapping *symbols_mapping(struct symbols *symbols, uint32_t space, uint64_t address)
 {
 	return spaces_mapping(&symbols->programs.spaces, space, address);
-}
-
-size_t symbols_unwind(struct symbols *symbols, uint32_t space, const struct user_state *state,
-		      uint64_t *addresses, size_t max)
-{
-	return unwind_stack(&symbols->programs, space, state, addresses, max);
 }
 
 bool symbols_have_lines(struct symbols *symbols, bool user)
@@ -133,9 +125,8 @@ const char *symbols_member(struct symbols *symbols, uint32_t space, uint64_t add
 	return member_at(symbols, &location, in_file);
 }
 
-enum {
-	MAX_NAMED = 3 /* objects listed in one warning */
-};
+/* How many objects one warning lists. */
+enum { MAX_NAMED = 3 };
 
 static void add_object(struct symbols *symbols, const struct object *object)
 {
@@ -166,21 +157,13 @@ size_t symbols_objects(struct symbols *symbols, const struct symbol_object **obj
 	add_object(symbols, &symbols->kernel.object);
 	if (symbols->generated.frames)
 		add_object(symbols, &symbols->generated);
-	vec_each(module, &symbols->kernel.modules.all)
-		if ((*module)->object.frames)
-			add_object(symbols, &(*module)->object);
-	vec_each(program, &symbols->programs.all)
-		if ((*program)->object.frames)
-			add_object(symbols, &(*program)->object);
+	vec_each(object, &symbols->search.objects)
+		if ((*object)->frames)
+			add_object(symbols, *object);
 	qsort(symbols->objects.items + 1, symbols->objects.count - 1, sizeof(**objects),
 	      compare_objects);
 	*objects = symbols->objects.items;
 	return symbols->objects.count;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* "no symbols for a, b, c and 2 more: ADVICE". Empties the list. */
@@ -189,7 +172,7 @@ static void warn_of_missing(struct strlist *warnings, path_list *names, const ch
 	text_buffer list = { 0 };
 	size_t distinct = 0;
 
-	vec_sort(names, compare_names);
+	vec_sort(names, text_compare);
 	for (size_t i = 0; i < names->count; i++) {
 		if (i && strcmp(names->items[i - 1], names->items[i]) == 0)
 			continue;
@@ -205,27 +188,19 @@ static void warn_of_missing(struct strlist *warnings, path_list *names, const ch
 }
 
 /* A folder may hold several builds, so a rejection is reported only if no file was accepted. */
-static void add_refusal(path_list *refusals, const struct object *object)
-{
-	if (object->refusal && !object->files.count)
-		vec_push(refusals, object->refusal);
-}
-
 static void warn_of_refusals(struct symbols *symbols)
 {
-	path_list refusals = { 0 };
+	AUTO_VEC path_list refusals = { 0 };
 
-	vec_each(module, &symbols->kernel.modules.all)
-		add_refusal(&refusals, &(*module)->object);
-	vec_each(program, &symbols->programs.all)
-		add_refusal(&refusals, &(*program)->object);
-	vec_sort(&refusals, compare_names);
+	vec_each(object, &symbols->search.objects)
+		if ((*object)->refusal && !(*object)->files.count)
+			vec_push(&refusals, (*object)->refusal);
+	vec_sort(&refusals, text_compare);
 	for (size_t i = 0; i < min_u64(refusals.count, MAX_NAMED); i++)
 		strlist_add(&symbols->warnings, "%s", refusals.items[i]);
 	if (refusals.count > MAX_NAMED)
 		strlist_add(&symbols->warnings, "more symbol files are not used: %zu",
 			    refusals.count - MAX_NAMED);
-	vec_free(&refusals);
 }
 
 static void warn_of_kernel(struct symbols *symbols)
@@ -261,10 +236,10 @@ const char *symbols_unverified_file(struct symbols *symbols)
 {
 	const char *first = NULL;
 
-	vec_each(program, &symbols->programs.all) {
-		const struct object *object = &(*program)->object;
+	vec_each(each, &symbols->search.objects) {
+		const struct object *object = *each;
 
-		if (object->source && !object->build_id.size &&
+		if (!object->in_kernel && object->source && !object->build_id.size &&
 		    strcmp(object->files.items[0]->path, object->name) != 0 &&
 		    (!first || strcmp(object->source, first) < 0))
 			first = object->source;
@@ -283,12 +258,9 @@ const struct strlist *symbols_warnings(struct symbols *symbols, bool of_programs
 		return &symbols->warnings;
 
 	path_list missing = { 0 };
-	vec_each(program, &symbols->programs.all) {
-		const struct object *object = &(*program)->object;
-
-		if ((*program)->sought && !object->files.count && object->name[0] == '/')
-			vec_push(&missing, name_of_file(object->name));
-	}
+	vec_each(object, &symbols->search.objects)
+		if ((*object)->sought && !(*object)->files.count && (*object)->name[0] == '/')
+			vec_push(&missing, name_of_file((*object)->name));
 	warn_of_missing(&symbols->warnings, &missing,
 			"copy the files from the recorded host and use --symfs, or unpack its "
 			"`perf archive` into ~/.debug");
@@ -298,7 +270,7 @@ const struct strlist *symbols_warnings(struct symbols *symbols, bool of_programs
 			"it has no build id to check %s against, so names are wrong if that was "
 			"rebuilt; link with --build-id, and record with --buildid-all",
 			symbols_unverified_file(symbols));
-	if (symbols->programs.foreign_stacks)
+	if (symbols->has_foreign_stacks)
 		strlist_add(
 			&symbols->warnings,
 			"user stacks from --call-graph dwarf are unwound only for 64-bit programs "

@@ -25,7 +25,7 @@ struct symbol_options {
 
 /*
  * Fails only if a file named in the options belongs to another build. A missing or unreadable
- * file gives a warning. The machine must outlive the result.
+ * file gives a warning. The machine and the options' strings must outlive the result.
  */
 MUST_CHECK struct error *symbols_open(const struct machine *machine, const char *recording_path,
 				      const struct symbol_options *options, struct symbols **out);

@@ -1,7 +1,6 @@
 #include "symbols/table.h"
 
 #include "base/str.h"
-#include "base/vec.h"
 
 /* Section boundaries: they end the symbol before them, but never name an address. */
 static const char *const boundaries[] = {

@@ -38,8 +38,10 @@ bool symbol_is_boundary(const struct symbol *symbol);
 /* Whether the name is an assembler's or compiler's label, which no table should hold. */
 static inline bool symbol_is_label(const char *name)
 {
+	/* Half the lines of a kallsyms are __pfx_, and compilers inline such short comparisons. */
 	if (name[0] == '_')
-		return name[1] == '_' && ((name[2] == 'p' && strncmp(name, "__pfx_", 6) == 0) ||
-					  (name[2] == 'c' && strncmp(name, "__cfi_", 6) == 0));
+		return strncmp(name, "__", 2) == 0 &&
+		       (strncmp(name + 2, "pfx", 3) == 0 || strncmp(name + 2, "cfi", 3) == 0) &&
+		       name[5] == '_';
 	return name[0] == '$' || (name[0] == '.' && name[1] == 'L') || !name[0];
 }

@@ -309,10 +309,10 @@ static struct error *open_lock_stat(struct input *input, struct input_file *file
 
 	input->traits.counts_by_site = true;
 	TRY(check_query(stat, &plan->query));
-	if (input_file_size(file) > MAX_LOCK_STAT_BYTES)
+	if (file->source.size > MAX_LOCK_STAT_BYTES)
 		return error_new("%s: is larger than the limit of %d MB for a lock_stat",
 				 options->path, MAX_LOCK_STAT_BYTES >> 20);
-	TRY(input_file_read(file, &text));
+	TRY(source_read_text(&file->source, 0, file->source.size, &text));
 
 	const struct text_margin margin = text_margin_learn(text_span(&text), is_lock_stat_line);
 	TRY(error_wrap(text_clean_lines(&margin, &text), "%s", options->path));

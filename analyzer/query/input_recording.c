@@ -50,7 +50,7 @@ static struct error *open_recording(struct input *input, struct input_file *file
 	struct recording_options reading = options->recording;
 
 	reading.user_frames = plan_needs_user_frames(plan);
-	if (input_file_content(file) == CONTENT_TASK_DUMP) {
+	if (file->content == CONTENT_TASK_DUMP) {
 		input->beside = *options;
 		input->beside.path = input_file_beside(file, "perf.data");
 	}

@@ -229,7 +229,7 @@ static struct error *open_summary(struct input *input, struct input_file *file,
 {
 	AUTO_VEC text_buffer text = { 0 };
 
-	TRY(input_file_read(file, &text));
+	TRY(source_read_text(&file->source, 0, file->source.size, &text));
 	TRY(summary_read_stream(text.items, text.count, &input->sums, &input->lost));
 	input->traits.source = input->sums.metadata.source;
 	input->traits.capabilities = input->sums.tables.items[SUMMARY_ROWS].coverage.capabilities;

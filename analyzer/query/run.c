@@ -25,7 +25,7 @@ struct error *input_open(const struct input_options *options, const struct plan 
 	memory_note("%s: out of memory while opening it", options->path);
 	TRY(input_file_open(options->path, &options->recording, &file));
 
-	const struct input_kind *kind = kind_of(input_file_content(file));
+	const struct input_kind *kind = kind_of(file->content);
 	const bool only_describes = !plan->capabilities && !plan->tables.count;
 
 	if (kind->noun && (plan->needs_events || plan->views.count) &&

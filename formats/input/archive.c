@@ -6,7 +6,7 @@
 #include <locale.h>
 #include <sys/stat.h>
 
-#include "formats/input/decompress.h"
+#include "base/text_file.h"
 
 enum {
 	MAX_MEMBERS = 1 << 16,
@@ -38,18 +38,16 @@ static const struct packing {
 
 static const struct packing *packing_of(const struct byte_source *source)
 {
-	const size_t read = (size_t)min_u64(source->size, TAR_BLOCK_BYTES);
-	AUTO_FREE char *start = NULL;
+	AUTO_VEC text_buffer start = { 0 };
 
 	/* Whoever reads the content gets the same error, and reports it. */
-	error_free(source_read_text(source, 0, read, &start));
-	for (const struct packing *packing = packings; packing < packings + COUNT_OF(packings);
-	     packing++) {
-		const size_t size = strlen(packing->magic);
+	error_free(source_read_text(source, 0, TAR_BLOCK_BYTES, &start));
+	for (size_t i = 0; i < COUNT_OF(packings); i++) {
+		struct span rest = text_span(&start);
 
-		if (start && read >= packing->magic_offset + size &&
-		    memcmp(start + packing->magic_offset, packing->magic, size) == 0)
-			return packing;
+		rest.at += min_u64(packings[i].magic_offset, start.count);
+		if (span_starts_with(rest, packings[i].magic))
+			return &packings[i];
 	}
 	return NULL;
 }
@@ -66,12 +64,15 @@ struct unpacking {
 	bool is_over_limit;
 };
 
-/* One layer that libarchive reads. */
+/* Reads one layer, through libarchive or else the decompressor. */
 struct reader {
 	struct unpacking *unpacking;
 	struct archive *archive;
-	const struct member *packed;
+	const struct packing *packing;
+	const struct archive_member *packed;
+	struct decompressor decompressor;
 	struct read_buffer read_buffer;
+	struct cursor input; /* the bytes that were read last, up to `position` */
 	uint64_t position;
 	bool wanted_more; /* the last read was at the end, so a failure means a cut */
 	bool is_cut;
@@ -80,27 +81,34 @@ struct reader {
 static void reader_free(struct reader *reader)
 {
 	archive_read_free(reader->archive);
+	decompressor_free(&reader->decompressor);
 	read_buffer_free(&reader->read_buffer);
+}
+
+static struct error *read_more(struct reader *reader)
+{
+	const struct byte_source *source = &reader->packed->source;
+	const size_t size = (size_t)min_u64(source->size - reader->position, PRODUCER_STEP);
+
+	reader->input = cursor_over(NULL, size, false);
+	reader->position += size;
+	reader->wanted_more = !size;
+	return source_read(source, &reader->read_buffer, reader->position - size, size,
+			   &reader->input.data);
 }
 
 static la_ssize_t read_packed(struct archive *archive, void *context, const void **buffer)
 {
 	struct reader *reader = context;
-	const struct byte_source *source = &reader->packed->source;
-	const size_t size = (size_t)min_u64(source->size - reader->position, PRODUCER_STEP);
-	const uint8_t *bytes = NULL;
-	struct error *error =
-		source_read(source, &reader->read_buffer, reader->position, size, &bytes);
+	struct error *error = read_more(reader);
 
 	if (error) {
 		archive_set_error(archive, -1, "%s", error->message);
 		error_free(error);
 		return ARCHIVE_FATAL;
 	}
-	*buffer = bytes;
-	reader->position += size;
-	reader->wanted_more = !size;
-	return (la_ssize_t)size;
+	*buffer = reader->input.data;
+	return (la_ssize_t)reader->input.size;
 }
 
 static la_int64_t seek_packed(UNUSED struct archive *archive, void *context, la_int64_t offset,
@@ -159,12 +167,46 @@ static struct error *produce_entry(void *context, byte_list *output, bool *ended
 	return NULL;
 }
 
-static struct error *spool_entry(struct reader *reader, struct byte_source *spool,
-				 struct member *member)
+static struct error *produce_decompressed(void *context, byte_list *output, bool *ended)
 {
+	struct reader *reader = context;
+	const struct byte_source *source = &reader->packed->source;
+	const enum codec codec = reader->packing->codec;
+	struct cursor *input = &reader->input;
+
+	TRY(check_size(reader->unpacking));
+	if (!cursor_left(input)) {
+		progress_report(&reader->unpacking->options->progress, "unpacking",
+				reader->position, source->size);
+		TRY(read_more(reader));
+	}
+
+	/* Like gzip, ignore the padding that some copying tools add after the last frame. */
+	const uint8_t next = cursor_left(input) ? input->data[input->position] : 0;
+	*ended = reader->decompressor.at_frame_end &&
+		 (codec == CODEC_ZLIB ? next != 0x1f : next != 0x28 && next >> 4 != 5);
+	if (*ended)
+		return NULL;
+
+	const size_t read = input->position, written = output->count;
+	const char *problem = decompress_step(&reader->decompressor, codec, input, output);
+	if (problem)
+		return error_at(source->path, reader->position - cursor_left(input),
+				"cannot unpack the compressed data: %s", problem);
+	*ended = input->position == read && output->count == written;
+	reader->is_cut = *ended && !reader->decompressor.at_frame_end;
+	return NULL;
+}
+
+/* Appends the reader's current entry to the spool of its depth, and points the member there. */
+static struct error *spool_entry(struct reader *reader, size_t depth, struct archive_member *member)
+{
+	struct byte_source *spool = &reader->unpacking->unpacked->layers[depth + 1];
 	const uint64_t start = spool->size;
 
-	TRY(source_fill(spool, reader->unpacking->options->jobs, produce_entry, reader));
+	if (!reader->is_cut)
+		TRY(source_fill(spool, reader->unpacking->options->jobs,
+				reader->archive ? produce_entry : produce_decompressed, reader));
 	member->source = source_range(spool, start, spool->size - start, member->source.path);
 	member->is_cut |= reader->is_cut;
 	return NULL;
@@ -179,7 +221,7 @@ static const char *path_of_entry(struct reader *reader, const char *name)
 			    reader->packed->source.path, MAX_NAME_BYTES, name);
 }
 
-struct member *unpacked_find(const struct unpacked *unpacked, const char *path)
+struct archive_member *unpacked_find(const struct unpacked *unpacked, const char *path)
 {
 	const size_t index =
 		map_get_number(&unpacked->by_path, hash_bytes(path, strlen(path)), SIZE_MAX);
@@ -190,10 +232,10 @@ struct member *unpacked_find(const struct unpacked *unpacked, const char *path)
 }
 
 /* A later member of the same name replaces the earlier, as `tar --update` intends. */
-static void add_member(struct unpacked *unpacked, const struct member *member)
+static void add_member(struct unpacked *unpacked, const struct archive_member *member)
 {
 	const char *path = member->source.path;
-	struct member *earlier = unpacked_find(unpacked, path);
+	struct archive_member *earlier = unpacked_find(unpacked, path);
 
 	if (earlier) {
 		*earlier = *member;
@@ -203,20 +245,21 @@ static void add_member(struct unpacked *unpacked, const struct member *member)
 	vec_push(&unpacked->members, *member);
 }
 
-static struct error *unpack(struct unpacking *unpacking, struct member member, size_t depth);
+static struct error *unpack(struct unpacking *unpacking, struct archive_member member,
+			    size_t depth);
 
 /* Leaves `member` empty unless the entry is a file. A hard link gives a member a second name. */
 static struct error *read_entry(struct reader *reader, struct archive_entry *entry, size_t depth,
-				struct member *member)
+				struct archive_member *member)
 {
 	struct unpacked *unpacked = reader->unpacking->unpacked;
 	const struct byte_source *packed = &reader->packed->source;
 	const char *link = archive_entry_hardlink(entry), *path = member->source.path;
-	const struct member *target =
+	const struct archive_member *target =
 		link ? unpacked_find(unpacked, path_of_entry(reader, link)) : NULL;
 
 	if (target) {
-		struct member copy = *target;
+		struct archive_member copy = *target;
 
 		copy.source.path = path;
 		add_member(unpacked, &copy);
@@ -228,7 +271,7 @@ static struct error *read_entry(struct reader *reader, struct archive_entry *ent
 				  "Unpack it with its password, and name the recording in it.");
 	if ((archive_format(reader->archive) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR ||
 	    archive_entry_sparse_count(entry))
-		return spool_entry(reader, &unpacked->layers[depth + 1], member);
+		return spool_entry(reader, depth, member);
 
 	/* tar stores a file as it is, right after its header. */
 	const uint64_t start = (uint64_t)archive_filter_bytes(reader->archive, 0);
@@ -258,7 +301,8 @@ static struct error *read_entries(struct reader *reader, size_t depth)
 					 unpacking->unpacked->layers[0].path, MAX_MEMBERS);
 
 		const char *name = archive_entry_pathname(entry);
-		struct member member = { .source.path = path_of_entry(reader, name ? name : "?") };
+		struct archive_member member = { .source.path =
+							 path_of_entry(reader, name ? name : "?") };
 
 		TRY(read_entry(reader, entry, depth, &member));
 
@@ -274,8 +318,9 @@ static struct error *read_entries(struct reader *reader, size_t depth)
 	return NULL;
 }
 
-static struct error *reader_open(struct reader *reader, const struct packing *packing)
+static struct error *reader_open(struct reader *reader)
 {
+	const struct packing *packing = reader->packing;
 	struct archive *archive = reader->archive = archive_read_new();
 
 	if (!archive)
@@ -291,52 +336,37 @@ static struct error *reader_open(struct reader *reader, const struct packing *pa
 		       : reader_failure(reader);
 }
 
-static struct error *unpack_archive(struct unpacking *unpacking, const struct packing *packing,
-				    const struct member *packed, size_t depth)
+static struct error *unpack_archive(struct reader *reader, size_t depth)
 {
-	CLEANUP(reader_free) struct reader reader = { unpacking, .packed = packed };
-	struct unpacked *unpacked = unpacking->unpacked;
+	struct unpacked *unpacked = reader->unpacking->unpacked;
 
 	unpacked->is_archive = true;
 	for (size_t i = 0; i < COUNT_OF(unpacked->layers); i++)
 		unpacked->layers[i].check = NULL; /* members may hold anything */
-	TRY(reader_open(&reader, packing));
-	TRY(read_entries(&reader, depth));
-	unpacked->is_cut |= reader.is_cut || packed->is_cut;
-	if (reader.is_cut || packed->is_cut)
+	TRY(reader_open(reader));
+	TRY(read_entries(reader, depth));
+	if (reader->is_cut || reader->packed->is_cut) {
+		unpacked->is_cut = true;
 		strlist_add(&unpacked->warnings, "%s is cut short, so files may be missing from it",
-			    packed->source.path);
+			    reader->packed->source.path);
+	}
 	return NULL;
 }
 
-/* Replaces a compressed member with its content, which goes to the end of `spool`. */
-static struct error *decompress(struct unpacking *unpacking, const struct packing *packing,
-				struct byte_source *spool, struct member *member)
+/* Replaces a compressed member with its content. */
+static struct error *decompress(struct reader *reader, size_t depth, struct archive_member *member)
 {
-	const struct member packed = *member;
-	CLEANUP(reader_free) struct reader reader = { unpacking, .packed = &packed };
-	const uint64_t start = spool->size;
 	struct archive_entry *entry = NULL;
 
-	if (packing->codec) {
-		struct error *error = decompress_file(&packed.source, packing->codec,
-						      unpacking->unpacked->stored_size,
-						      unpacking->options, spool, &reader.is_cut);
-
-		error_free(check_size(unpacking));
-		TRY(error);
-	} else {
-		TRY(reader_open(&reader, packing));
-		if (!reader.is_cut &&
-		    archive_read_next_header(reader.archive, &entry) != ARCHIVE_OK)
-			TRY(reader_failure(&reader));
-		if (!reader.is_cut)
-			TRY(source_fill(spool, unpacking->options->jobs, produce_entry, &reader));
+	if (!reader->packing->codec) {
+		TRY(reader_open(reader));
+		if (!reader->is_cut &&
+		    archive_read_next_header(reader->archive, &entry) != ARCHIVE_OK)
+			TRY(reader_failure(reader));
 	}
-	member->source = source_range(spool, start, spool->size - start, packed.source.path);
-	member->is_cut |= reader.is_cut;
-	if (reader.is_cut && !member->source.size)
-		return error_at(packed.source.path, packed.source.size,
+	TRY(spool_entry(reader, depth, member));
+	if (reader->is_cut && !member->source.size)
+		return error_at(member->source.path, reader->packed->source.size,
 				"the compressed file is cut short before its first data");
 	return NULL;
 }
@@ -351,7 +381,7 @@ static const char *without_ending(struct arena *arena, const char *path)
 		       : path;
 }
 
-static struct error *unpack(struct unpacking *unpacking, struct member member, size_t depth)
+static struct error *unpack(struct unpacking *unpacking, struct archive_member member, size_t depth)
 {
 	struct unpacked *unpacked = unpacking->unpacked;
 	const struct packing *packing = packing_of(&member.source);
@@ -366,9 +396,13 @@ static struct error *unpack(struct unpacking *unpacking, struct member member, s
 		return error_new("%s: is packed more than %d times over", path, MAX_PACKING_LAYERS);
 	if (!unpacked->is_archive)
 		strlist_add(&unpacked->variants, "inside %s", packing->name);
+	// BLANK
+	const struct archive_member packed = member;
+	CLEANUP(reader_free)
+	struct reader reader = { unpacking, .packing = packing, .packed = &packed };
 	if (packing->support_format)
-		return unpack_archive(unpacking, packing, &member, depth);
-	TRY(decompress(unpacking, packing, &unpacked->layers[depth + 1], &member));
+		return unpack_archive(&reader, depth);
+	TRY(decompress(&reader, depth, &member));
 	if (unpacked->is_archive)
 		member.source.path = without_ending(&unpacked->arena, path);
 	else
@@ -406,7 +440,8 @@ struct error *unpacked_open(const char *path, struct error *(*check)(const struc
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
 	struct error *error = unpack(
 		&(struct unpacking){ unpacked, options, .entries = 0 },
-		(struct member){ .source = source_range(file, 0, file->size, file->path) }, 0);
+		(struct archive_member){ .source = source_range(file, 0, file->size, file->path) },
+		0);
 
 	uselocale(before);
 	if (utf8)
@@ -451,7 +486,7 @@ static struct error *refuse_choice(const struct unpacked *unpacked, const char *
 }
 
 struct error *unpacked_choose(struct unpacked *unpacked, const char *path, member_rank *rank,
-			      const struct member **out)
+			      const struct archive_member **out)
 {
 	CLEANUP(strlist_free) struct strlist best = { 0 }, readable = { 0 };
 	const char *file = unpacked->layers[0].path;
@@ -517,7 +552,7 @@ struct error *unpacked_list(const struct unpacked *unpacked, const char *folder,
 struct error *unpacked_open_file(const struct unpacked *unpacked, const char *path,
 				 struct byte_source *source)
 {
-	const struct member *member = unpacked_find(unpacked, path);
+	const struct archive_member *member = unpacked_find(unpacked, path);
 
 	if (!member)
 		return source_open(path, source);

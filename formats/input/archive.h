@@ -11,7 +11,7 @@
 
 enum { MAX_PACKING_LAYERS = 6 };
 
-struct member {
+struct archive_member {
 	/* Decompressed. Its path is "ARCHIVE/NAME", without an ending such as ".gz". */
 	struct byte_source source;
 	bool is_cut;
@@ -19,7 +19,7 @@ struct member {
 
 /* A file that is no archive has one member, with the file's path. */
 struct unpacked {
-	VEC(struct member) members;
+	VEC(struct archive_member) members;
 	bool is_archive, is_cut;
 	uint64_t stored_size;
 	struct strlist variants; /* "inside gzip", "inside tar" */
@@ -44,14 +44,14 @@ MUST_CHECK struct error *unpacked_open(const char *path,
 void unpacked_close(struct unpacked *unpacked);
 
 /* The member with this path, or NULL. */
-struct member *unpacked_find(const struct unpacked *unpacked, const char *path);
+struct archive_member *unpacked_find(const struct unpacked *unpacked, const char *path);
 
 /* Whether lockscope reads a member, and how much it prefers it: 0 is not at all. */
 typedef unsigned member_rank(const struct byte_source *source);
 
 /* Picks the member that `path` names, or else the only one of the highest rank. */
 MUST_CHECK struct error *unpacked_choose(struct unpacked *unpacked, const char *path,
-					 member_rank *rank, const struct member **out);
+					 member_rank *rank, const struct archive_member **out);
 
 /* Adds the names of the files in a folder, which is on disk unless `unpacked` is an archive. */
 MUST_CHECK struct error *unpacked_list(const struct unpacked *unpacked, const char *folder,

@@ -231,36 +231,38 @@ struct error *source_fill(struct byte_source *spool, unsigned jobs, byte_produce
 	return filling.error;
 }
 
-struct stream {
-	int fd;
-	const char *path;
-};
-
 static struct error *read_stream(void *context, byte_list *output, bool *ended)
 {
-	const struct stream *stream = context;
+	const struct byte_source *spool = context;
 
 	vec_reserve(output, output->count + PRODUCER_STEP);
 
-	ssize_t got = read(stream->fd, output->items + output->count, PRODUCER_STEP);
+	ssize_t got = read(spool->fd, output->items + output->count, PRODUCER_STEP);
 	if (got < 0)
-		return errno == EINTR ? NULL : error_from_errno("%s", stream->path);
+		return errno == EINTR ? NULL : error_from_errno("%s", spool->path);
 	output->count += (size_t)got;
 	*ended = !got;
 	return NULL;
 }
 
-/* A device such as /dev/zero or a terminal would be read for ever. */
-static struct error *spool_unless_device(int fd, mode_t mode, unsigned jobs,
-					 struct byte_source *spool)
+static struct error *open_descriptor(struct byte_source *source, unsigned jobs)
 {
-	if (isatty(fd))
-		return error_new("%s: is a terminal, not a recording", spool->path);
-	if (S_ISCHR(mode) || S_ISBLK(mode))
-		return error_new("%s: is a device, not a recording", spool->path);
+	struct stat status;
+
+	if (fstat(source->fd, &status) != 0)
+		return error_from_errno("%s", source->path);
+	if (S_ISREG(status.st_mode) && status.st_size && lseek(source->fd, 0, SEEK_CUR) == 0) {
+		source->is_file = true;
+		source->size = (uint64_t)status.st_size;
+		return NULL;
+	}
+	/* A device such as /dev/zero or a terminal would be read for ever. */
+	if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+		return error_new("%s: is a %s, not a recording", source->path,
+				 isatty(source->fd) ? "terminal" : "device");
 	/* Through a pipe of the usual 64 kB, writer and reader mostly wait for each other. */
-	fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
-	return source_fill(spool, jobs, read_stream, &(struct stream){ fd, spool->path });
+	fcntl(source->fd, F_SETPIPE_SZ, PIPE_BYTES);
+	return source_fill(source, jobs, read_stream, source);
 }
 
 struct error *source_open_checked(const char *path,
@@ -270,22 +272,14 @@ struct error *source_open_checked(const char *path,
 	bool is_stdin = strcmp(path, "-") == 0;
 	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			  : open(path, O_RDONLY | O_CLOEXEC);
-	struct error *error = NULL;
-	struct stat status;
 
-	*source =
-		(struct byte_source){ .path = is_stdin ? "standard input" : path, .check = check };
-	if (fd < 0 || fstat(fd, &status) != 0) {
-		error = error_from_errno("%s", source->path);
-	} else if (S_ISREG(status.st_mode) && status.st_size && lseek(fd, 0, SEEK_CUR) == 0) {
-		source->is_file = true;
-		source->fd = fd;
-		source->size = (uint64_t)status.st_size;
-		return NULL;
-	} else {
-		error = spool_unless_device(fd, status.st_mode, jobs, source);
-	}
-	if (fd >= 0)
+	*source = (struct byte_source){ is_stdin ? "standard input" : path, .fd = fd,
+					.check = check };
+	if (fd < 0)
+		return error_from_errno("%s", source->path);
+
+	struct error *error = open_descriptor(source, jobs);
+	if (!source->is_file)
 		close(fd);
 	return error;
 }
@@ -388,37 +382,18 @@ void read_buffer_free(struct read_buffer *read_buffer)
 	vec_free(&read_buffer->packed);
 }
 
-static struct error *copy_out(const struct byte_source *source, uint64_t offset, size_t size,
-			      uint8_t *into)
+struct error *source_read_text(const struct byte_source *source, uint64_t offset, uint64_t size,
+			       text_buffer *text)
 {
 	CLEANUP(read_buffer_free) struct read_buffer read_buffer = { 0 };
+	const uint64_t end = min_u64(add_u64(offset, size), source->size);
 
-	offset += source->start;
-	source = source->whole ? source->whole : source;
-	if (source->is_file)
-		return file_read_at(source->fd, source->path, offset, size, into);
-	for (size_t done = 0; done < size; done += SPOOL_BATCH) {
-		size_t piece = (size_t)min_u64(size - done, SPOOL_BATCH);
+	for (; offset < end; offset += PRODUCER_STEP) {
+		const size_t piece = (size_t)min_u64(end - offset, PRODUCER_STEP);
 		const uint8_t *bytes;
 
-		TRY(read_spool(source, &read_buffer, offset + done, piece, &bytes));
-		memcpy(into + done, bytes, piece);
+		TRY(source_read(source, &read_buffer, offset, piece, &bytes));
+		text_add_bytes(text, bytes, piece);
 	}
 	return NULL;
-}
-
-struct error *source_read_text(const struct byte_source *source, uint64_t offset, uint64_t size,
-			       char **text)
-{
-	if (size >= SIZE_MAX)
-		memory_exhausted();
-	*text = mem_resize(NULL, (size_t)size + 1, 1);
-	(*text)[size] = '\0';
-
-	struct error *error = copy_out(source, offset, (size_t)size, (uint8_t *)*text);
-	if (error) {
-		free(*text);
-		*text = NULL;
-	}
-	return error;
 }

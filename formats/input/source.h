@@ -6,19 +6,8 @@
  */
 #pragma once
 
-#include "base/cursor.h"
-#include "base/error.h"
-#include "base/vec.h"
-
-typedef VEC(uint8_t) byte_list;
-
-static inline void bytes_append(byte_list *list, const void *bytes, size_t size)
-{
-	vec_reserve(list, list->count + size);
-	if (size)
-		memcpy(list->items + list->count, bytes, size);
-	list->count += size;
-}
+#include "base/decompress.h"
+#include "base/str.h"
 
 /* A zeroed source is an empty spool. */
 struct byte_source {
@@ -46,10 +35,7 @@ struct byte_source source_range(const struct byte_source *source, uint64_t offse
 /* Copies a source to an unlinked temporary file, which the caller closes unless `fd` is -1. */
 MUST_CHECK struct error *source_copy_to_file(const struct byte_source *source, int *fd);
 
-/* About as much as a producer should add in one call. */
-enum { PRODUCER_STEP = 256 << 10 };
-
-/* Appends zero or more bytes to `output`, and sets `ended` when there are no more. */
+/* Appends up to about PRODUCER_STEP bytes to `output`, and sets `ended` when there are no more. */
 typedef struct error *byte_producer(void *context, byte_list *output, bool *ended);
 
 /*
@@ -58,9 +44,6 @@ typedef struct error *byte_producer(void *context, byte_list *output, bool *ende
  */
 MUST_CHECK struct error *source_fill(struct byte_source *spool, unsigned jobs,
 				     byte_producer *produce, void *context);
-
-/* Loads may run this far past the end of the bytes that were read; the extra bytes are garbage. */
-enum { READ_SLACK = 32 };
 
 /* One thread's buffer for reading. It starts zeroed. */
 struct read_buffer {
@@ -73,9 +56,9 @@ MUST_CHECK struct error *source_read(const struct byte_source *source,
 				     struct read_buffer *read_buffer, uint64_t offset, size_t size,
 				     const uint8_t **bytes);
 void read_buffer_free(struct read_buffer *read_buffer);
-/* Makes a NUL-terminated copy, which the caller frees. The caller has checked the range. */
+/* Appends a range of the source, cut to what that has. */
 MUST_CHECK struct error *source_read_text(const struct byte_source *source, uint64_t offset,
-					  uint64_t size, char **text);
+					  uint64_t size, text_buffer *text);
 
 /* The largest piece of metadata that is held in memory at once. */
 #define MAX_METADATA_BYTES (UINT64_C(256) << 20)

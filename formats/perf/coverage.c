@@ -151,13 +151,13 @@ const char *recorder_flag(const struct perf_run *run, const char *name)
 /* Takes "N" or "N-M" from a list with commas. Returns the rest of the list, or NULL. */
 static const char *take_range(const char *list, uint64_t *first, uint64_t *last)
 {
-	const char *rest = scan_decimal(list + strspn(list, ", "), 1, first);
+	const char *rest = scan_whole(list + strspn(list, ", "), first);
 
 	if (!rest)
 		return NULL;
 	*last = *first;
 	if (*rest == '-')
-		rest = scan_decimal(rest + 1, 1, last);
+		rest = scan_whole(rest + 1, last);
 	return rest && *first <= *last ? rest : NULL;
 }
 

@@ -239,15 +239,13 @@ static struct error *read_attrs(struct perf *perf, const struct file_header *hea
 static struct error *read_feature_section(struct perf *perf, const struct byte_source *source,
 					  unsigned feature, struct file_range section)
 {
-
 	if (!is_inside(section, source) && feature == FEATURE_TRACING_DATA)
 		recording_truncate(perf->recording, "the sections after the events are cut short");
 	else if (!is_inside(section, source) && !perf->recording->info.truncated)
 		strlist_add(&perf->recording->info.warnings,
 			    "a section that describes the host or the recorder is cut short or "
 			    "damaged; no events are missing");
-	/* Later pieces repeat the first one's sections, but list the build ids of their own
-	 * samples. */
+	/* Later pieces repeat the first one's sections, except for the build ids. */
 	if (perf->parts.count > 1 && feature != FEATURE_BUILD_ID)
 		return NULL;
 	if (feature == FEATURE_TRACING_DATA)
@@ -395,10 +393,9 @@ struct error *perf_read_header_record(struct perf *perf, const struct perf_part 
 		return read_attr_record(perf, offset, body);
 	case RECORD_TRACING_DATA:
 	case RECORD_SIMPLEPERF_TRACING_DATA:
-		return attached ? perf_read_tracing_data(perf, part->source, offset + record.size,
-							 attached)
-				: perf_read_tracing_data(perf, part->source, offset + 12,
-							 record.size);
+		return perf_read_tracing_data(perf, part->source,
+					      offset + (attached ? record.size : 12),
+					      attached ? attached : record.size);
 	case RECORD_SIMPLEPERF_KALLSYMS:
 	case RECORD_SIMPLEPERF_SPLIT:
 	case RECORD_SIMPLEPERF_SPLIT_END:

@@ -9,7 +9,6 @@
  */
 #include "base/parallel.h"
 #include "formats/perf/perf.h"
-#include "formats/tracepoint/payload.h"
 
 enum {
 	SLICE_BYTES = 4 << 20,
@@ -279,24 +278,27 @@ static void index_buffer(struct perf_slice *slice, const uint8_t *bytes, size_t 
 	slice->stuck = slice->stuck || slice->end == start;
 }
 
-/* Discards the slice's earlier results. */
+/* Discards the slice's results, and keeps its range. */
+static void slice_clear(struct perf_slice *slice)
+{
+	error_free(slice->error);
+	interner_destroy(slice->contended);
+	vec_free(&slice->chunks);
+	vec_free(&slice->stats);
+	vec_free(&slice->times.cpus);
+	vec_free(&slice->kept);
+	vec_free(&slice->copies);
+	map_free(&slice->pid_namespace.host_tids);
+	*slice = (struct perf_slice){ slice->perf, slice->part, slice->from, .to = slice->to };
+}
+
 static void slice_index_from(struct perf_slice *slice, uint64_t start,
 			     struct read_buffer *read_buffer)
 {
 	const struct perf_part *part = slice->perf->parts.items[slice->part];
 
-	error_free(slice->error);
-	slice->error = NULL;
-	slice->stuck = slice->compressed = false;
-	slice->times.latest = slice->times.latest_record = slice->bad_records =
-		slice->times.rounds = 0;
-	slice->has_switch_records = false;
-	interner_destroy(slice->contended);
+	slice_clear(slice);
 	slice->contended = interner_create();
-	slice->pid_namespace.differing = 0;
-	map_free(&slice->pid_namespace.host_tids);
-	slice->chunks.count = slice->stats.count = slice->times.cpus.count = 0;
-	slice->kept.count = slice->copies.count = 0;
 	vec_extend(&slice->stats, slice->perf->attrs.all.count);
 	slice->start = slice->end = start;
 	while (slice->end < slice->to && !slice->stuck && !slice->error) {
@@ -353,7 +355,13 @@ struct perf_indexer {
 	struct perf *perf;
 	struct perf_slice slices[SLICES_PER_BATCH];
 	struct read_buffer read_buffers[MAX_JOBS];
-	uint64_t batch_start;
+	/* How far the current part has been indexed. */
+	struct part_progress {
+		uint32_t part;
+		uint64_t position;
+		uint64_t header_read_until;
+		bool stuck;
+	} at;
 	uint64_t bytes_done, bytes_in_all;
 
 	VEC(struct attr_stats) stats;
@@ -391,7 +399,7 @@ static struct record kept_record(const struct perf_slice *slice, const struct ke
  * sets `changed` if the slice must be indexed again.
  */
 static struct error *read_late_header(struct perf_indexer *indexer, const struct perf_slice *slice,
-				      uint64_t *read_until, bool *changed)
+				      bool *changed)
 {
 	struct perf *perf = indexer->perf;
 	size_t known = perf->attrs.all.count + perf->recording->tracepoints.all.count;
@@ -399,11 +407,11 @@ static struct error *read_late_header(struct perf_indexer *indexer, const struct
 	vec_each(kept, &slice->kept) {
 		struct record record = kept_record(slice, kept);
 
-		if (kept->offset < *read_until || !is_header_record(record.type))
+		if (kept->offset < indexer->at.header_read_until || !is_header_record(record.type))
 			continue;
 		TRY(perf_read_header_record(perf, perf->parts.items[slice->part], kept->offset,
 					    record));
-		*read_until = kept->offset + 1;
+		indexer->at.header_read_until = kept->offset + 1;
 	}
 	*changed = perf->attrs.all.count + perf->recording->tracepoints.all.count != known;
 	return *changed ? prepare(perf) : NULL;
@@ -464,24 +472,23 @@ static void index_slice(void *context, size_t index, unsigned job)
 	struct perf_indexer *indexer = context;
 
 	if (index == 0)
-		slice_index_from(&indexer->slices[0], indexer->batch_start,
+		slice_index_from(&indexer->slices[0], indexer->at.position,
 				 &indexer->read_buffers[job]);
 	else
 		slice_index_by_guess(&indexer->slices[index], &indexer->read_buffers[job]);
 }
 
-static size_t index_batch(struct perf_indexer *indexer, uint32_t part_index, uint64_t start,
-			  size_t max)
+static size_t index_batch(struct perf_indexer *indexer, size_t max)
 {
-	const struct perf_part *part = indexer->perf->parts.items[part_index];
+	const struct perf_part *part = indexer->perf->parts.items[indexer->at.part];
 	size_t count = 0;
 
-	indexer->batch_start = start;
-	for (uint64_t from = start; from < part->end && count < max; from += SLICE_BYTES) {
+	for (uint64_t from = indexer->at.position; from < part->end && count < max;
+	     from += SLICE_BYTES) {
 		struct perf_slice *slice = &indexer->slices[count++];
 
 		slice->perf = indexer->perf;
-		slice->part = part_index;
+		slice->part = indexer->at.part;
 		slice->from = from;
 		slice->to = min_u64(from + SLICE_BYTES, part->end);
 	}
@@ -489,111 +496,85 @@ static size_t index_batch(struct perf_indexer *indexer, uint32_t part_index, uin
 	return count;
 }
 
-/* How far a part has been indexed. */
-struct part_progress {
-	uint32_t part;
-	uint64_t position;
-	uint64_t header_read_until;
-	bool stuck;
-};
-
 /* Decompresses the rest of the part into a new part, where indexing goes on. */
-static struct error *decompress_rest(struct perf_indexer *indexer, struct part_progress *progress)
+static struct error *decompress_rest(struct perf_indexer *indexer)
 {
 	struct perf *perf = indexer->perf;
-	struct perf_part *part = perf->parts.items[progress->part];
+	struct perf_part *part = perf->parts.items[indexer->at.part];
 	struct perf_part *rest = NEW(struct perf_part);
 
 	*rest = (struct perf_part){ .source = part->source,
-				    .start = progress->position,
+				    .start = indexer->at.position,
 				    .end = part->end,
 				    .cut_short = part->cut_short };
-	part->end = progress->position;
+	part->end = indexer->at.position;
 	vec_push(&perf->parts, rest);
 	indexer->bytes_in_all -= rest->end - rest->start;
 	TRY(perf_decompress_part(perf, rest));
 	indexer->bytes_in_all += rest->end - rest->start;
-	*progress =
+	indexer->at =
 		(struct part_progress){ (uint32_t)perf->parts.count - 1, .position = rest->start };
 	return NULL;
 }
 
 /* Adds a batch's slices in order, until damage, compression or a new header voids the rest. */
-static struct error *add_batch(struct perf_indexer *indexer, struct part_progress *progress,
-			       size_t count)
+static struct error *add_batch(struct perf_indexer *indexer, size_t count)
 {
 	for (struct perf_slice *slice = indexer->slices; slice < indexer->slices + count; slice++) {
 		bool changed;
 
-		if (slice->start != progress->position)
-			slice_index_from(slice, progress->position, &indexer->read_buffers[0]);
+		if (slice->start != indexer->at.position)
+			slice_index_from(slice, indexer->at.position, &indexer->read_buffers[0]);
 
 		struct error *error = slice->error;
 		slice->error = NULL;
 		TRY(error);
-		if (slice->compressed && indexer->perf->parts.items[progress->part]->source !=
+		if (slice->compressed && indexer->perf->parts.items[indexer->at.part]->source !=
 						 &indexer->perf->decompressed)
-			return decompress_rest(indexer, progress);
-		TRY(read_late_header(indexer, slice, &progress->header_read_until, &changed));
+			return decompress_rest(indexer);
+		TRY(read_late_header(indexer, slice, &changed));
 		if (changed)
 			return NULL;
 		add_slice(indexer, slice);
 		indexer->bytes_done += slice->end - slice->start;
-		progress->position = slice->end;
-		progress->stuck = slice->stuck;
-		if (progress->stuck)
+		indexer->at.position = slice->end;
+		indexer->at.stuck = slice->stuck;
+		if (indexer->at.stuck)
 			return NULL;
 	}
 	return NULL;
 }
 
-static size_t next_batch_size(const struct perf_indexer *indexer, size_t last)
-{
-
-	size_t fitting = MAX_COPIED_BYTES / (indexer->slices[0].copies.count + 1);
-
-	return (size_t)min_u64(min_u64(last * 16, SLICES_PER_BATCH), max_u64(fitting, 2));
-}
-
 static struct error *index_part(struct perf_indexer *indexer, uint32_t index)
 {
 	struct perf *perf = indexer->perf;
-	struct part_progress progress = { .part = index,
-					  .position = perf->parts.items[index]->start };
+	struct part_progress *at = &indexer->at;
 
+	*at = (struct part_progress){ index, .position = perf->parts.items[index]->start };
 	/* The first batch is one slice, since late header records can change the layouts. */
-	for (size_t max = 1;
-	     !progress.stuck && progress.position < perf->parts.items[progress.part]->end;) {
-		uint64_t start = progress.position;
+	for (size_t max = 1; !at->stuck && at->position < perf->parts.items[at->part]->end;) {
+		const uint64_t start = at->position;
 
-		TRY(add_batch(indexer, &progress, index_batch(indexer, progress.part, start, max)));
-		max = progress.position > start ? next_batch_size(indexer, max) : 1;
+		TRY(add_batch(indexer, index_batch(indexer, max)));
+
+		const size_t fitting = MAX_COPIED_BYTES / (indexer->slices[0].copies.count + 1);
+		max = (size_t)min_u64(min_u64(max * 16, SLICES_PER_BATCH), max_u64(fitting, 2));
+		max = at->position > start ? max : 1;
 		progress_report(&perf->recording->options.progress, "reading", indexer->bytes_done,
 				indexer->bytes_in_all);
 	}
-	return perf_end_part(perf, perf->parts.items[progress.part], progress.position);
+	return perf_end_part(perf, perf->parts.items[at->part], at->position);
 }
 
 static void indexer_destroy(struct perf_indexer **pointer)
 {
 	struct perf_indexer *indexer = *pointer;
 
-	for (size_t i = 0; i < SLICES_PER_BATCH; i++) {
-		struct perf_slice *slice = &indexer->slices[i];
-
-		error_free(slice->error);
-		interner_destroy(slice->contended);
-		vec_free(&slice->chunks);
-		vec_free(&slice->stats);
-		vec_free(&slice->times.cpus);
-		vec_free(&slice->kept);
-		vec_free(&slice->copies);
-		map_free(&slice->pid_namespace.host_tids);
-	}
+	for (size_t i = 0; i < SLICES_PER_BATCH; i++)
+		slice_clear(&indexer->slices[i]);
 	for (size_t i = 0; i < MAX_JOBS; i++)
 		read_buffer_free(&indexer->read_buffers[i]);
 	vec_free(&indexer->stats);
-
 	losses_free(&indexer->losses);
 	free(indexer);
 }
@@ -609,17 +590,6 @@ static void note_piece_times(struct perf_piece *piece, const chunk_list *chunks,
 	}
 }
 
-/* A folder of `perf record --threads` has a file for each recorded CPU, however many threads wrote.
- */
-static void count_data_files(struct perf *perf, size_t files)
-{
-	struct recording_info *info = &perf->recording->info;
-	const uint64_t cpus = perf_count_cpus(&perf->run);
-
-	if (perf->has_data_files && files < (cpus ? cpus : info->cpus))
-		recording_truncate(perf->recording, "the folder lacks the file data.%zu", files);
-}
-
 static struct error *finish_run(struct perf *perf, size_t files)
 {
 	struct perf_run *run = &perf->run;
@@ -630,7 +600,13 @@ static struct error *finish_run(struct perf *perf, size_t files)
 	run->lacks_exec = tracks_command && !perf->command_began;
 	run->lacks_exit = tracks_command && !run->has_exit;
 	perf->recording->info.knows_filters = true;
-	count_data_files(perf, files - 1);
+
+	/* `perf record --threads` writes a file for each recorded CPU, however many threads it has.
+	 */
+	const uint64_t cpus = perf_count_cpus(run);
+	if (perf->has_data_files && files - 1 < (cpus ? cpus : perf->recording->info.cpus))
+		recording_truncate(perf->recording, "the folder lacks the file data.%zu",
+				   files - 1);
 	perf_find_missing_pieces(perf);
 	return perf_find_coverage(perf->recording, run);
 }

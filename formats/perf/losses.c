@@ -72,8 +72,8 @@ void losses_read_record(struct losses *losses, struct perf *perf, struct record 
 		struct sideband loss = record_sideband(&perf->attrs, record);
 		struct lost_counts *lost = losses_on(losses, slot_of_cpu(loss.cpu));
 
-		cursor_u64(
-			&loss.body); /* an event id, but the loss covers all events in the ring */
+		/* An event's id comes first, but the loss covers all events in the ring. */
+		cursor_u64(&loss.body);
 		lost->announced = add_u64(lost->announced, max_u64(cursor_u64(&loss.body), 1));
 		add_gap_before(losses, perf, &loss, last_on_cpu);
 	} else if (record.type == RECORD_LOST_SAMPLES) {

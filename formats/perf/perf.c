@@ -19,12 +19,11 @@ static struct error *open_kcore_kallsyms(const struct recording *recording,
 	return error;
 }
 
-static struct error *read_kallsyms(void *recording, char **text, size_t *size)
+static struct error *read_kallsyms(void *recording, text_buffer *text)
 {
 	CLEANUP(source_close) struct byte_source source = { 0 };
 
 	TRY(open_kcore_kallsyms(recording, &source));
-	*size = (size_t)source.size;
 	return source_read_text(&source, 0, source.size, text);
 }
 
@@ -65,8 +64,7 @@ static struct error *add_data_files(struct perf *perf)
 	CLEANUP(strlist_free) struct strlist names = { 0 };
 
 	TRY(unpacked_list(recording->unpacked, recording->folder, &names));
-	if (names.lines.count)
-		qsort(names.lines.items, names.lines.count, sizeof(char *), compare_versions);
+	vec_sort(&names.lines, compare_versions);
 	vec_each(name, &names.lines)
 		if (is_data_file(*name))
 			TRY(add_data_file(perf, *name));

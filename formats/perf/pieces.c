@@ -7,7 +7,7 @@
 
 #include "base/parallel.h"
 #include "base/units.h"
-#include "formats/input/opened.h"
+#include "formats/input_file.h"
 #include "formats/perf/perf.h"
 
 /* What the start of a file tells, before any input is read whole. */

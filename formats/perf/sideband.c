@@ -268,14 +268,24 @@ static void sort_changes(struct machine *machine)
 	}
 }
 
-/* Gives the mappings without a build id the one that the header lists for their path. */
+/*
+ * Gives the mappings without a build id the one that the header lists for their path. A path with
+ * two ids gets none: its file was replaced during the recording, and a mapping could be of either.
+ */
 static void add_build_ids(struct perf *perf)
 {
 	struct machine *machine = &perf->recording->info.machine;
 	MAP(const struct build_id) by_path = { 0 }; /* by the address of the interned path */
 
-	vec_each(object, &machine->objects)
-		map_put(&by_path, keep_text(perf, object->path), 0, &object->build_id);
+	vec_each(object, &machine->objects) {
+		static const struct build_id unknown;
+		const char *path = keep_text(perf, object->path);
+		const struct build_id *id = &object->build_id, *other = map_get(&by_path, path, 0);
+
+		map_put(&by_path, path, 0,
+			other && memcmp(other->bytes, id->bytes, sizeof(id->bytes)) != 0 ? &unknown
+											 : id);
+	}
 	vec_each(module, &machine->modules) {
 		const struct build_id *id = map_get(&by_path, module->path, 0);
 

@@ -8,12 +8,11 @@
 
 #define KERNEL_FILE "[kernel.kallsyms]"
 
-static struct error *copy_kallsyms(void *context, char **text, size_t *size)
+static struct error *copy_kallsyms(void *context, text_buffer *text)
 {
 	const struct perf *perf = context;
 
-	*size = perf->kallsyms.count;
-	*text = mem_copy(perf->kallsyms.items, *size);
+	text_add_bytes(text, perf->kallsyms.items, perf->kallsyms.count);
 	return NULL;
 }
 

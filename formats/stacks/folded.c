@@ -169,13 +169,12 @@ static struct error *read_line(void *context, struct span line)
 {
 	struct folded *folded = context;
 	text_buffer *block = &folded->block;
-	struct span bare = span_trimmed(line), number = bare;
+	struct span bare = span_trimmed(line);
 	const bool is_indented = bare.at != line.at;
 	uint64_t weight, other;
 
 	folded->lines++;
-	if (folded->block_has_comm && span_take_decimal(&number, &weight) &&
-	    span_is_empty(number)) {
+	if (folded->block_has_comm && span_is_decimal(bare, &weight)) {
 		split_names(folded, text_span(block), false);
 		add_stack(folded, weight);
 	} else if (take_weight(&bare, &weight)) {

@@ -118,8 +118,7 @@ static bool read_taint(struct dump_reader *reader, struct report *report, struct
 	return true;
 }
 
-/* "CPU: 1 PID: 2 Comm: COMM Not tainted ...", which also starts the dump of a warning or an oops.
- */
+/* "CPU: 1 PID: 2 Comm: COMM Not tainted ...", which also starts a warning or an oops. */
 static bool read_cpu_line(struct dump_reader *reader, struct report *report, struct span text)
 {
 	struct span comm = text;

@@ -309,14 +309,12 @@ static struct error *open_dump(struct recording *recording)
 {
 	struct dump_reader *reader = recording->state = NEW(struct dump_reader);
 	struct recording_info *info = &recording->info;
-	const size_t size = (size_t)min_u64(recording->source.size, TEXT_HEADER_BYTES);
-	AUTO_FREE char *start = NULL;
+	AUTO_VEC text_buffer start = { 0 };
 
 	stack_list_init(&reader->list, recording);
-	TRY(source_read_text(&recording->source, 0, size, &start));
-	if (!memmem(start, size, "/stack:[<", strlen("/stack:[<")))
-		reader->margin =
-			text_margin_learn((struct span){ start, start + size }, is_dump_line);
+	TRY(source_read_text(&recording->source, 0, TEXT_HEADER_BYTES, &start));
+	if (!span_find(text_span(&start), "/stack:[<"))
+		reader->margin = text_margin_learn(text_span(&start), is_dump_line);
 	reader->line = log_line_parse(text_span(&reader->pending));
 	TRY(stack_list_read(&reader->list, read_line, reader));
 	TRY(error_wrap(flush_pending(reader), "%s", info->path));

@@ -7,10 +7,7 @@ enum {
 	RECENT_COMMS = 256,
 };
 
-/*
- * perf prints tid -1 for all exiting tasks. A CPU runs one at a time, so this plus the CPU is a
- * tid.
- */
+/* perf prints tid -1 for all exiting tasks. A CPU runs one at a time, so the CPU stands for it. */
 #define TID_GONE_ON_CPU UINT32_C(0x7fff0000)
 
 #define KINDS_WITH_ADDRESS (KINDS_ANY_LOCK & ~BIT(EVENT_FUTEX_EXIT))
@@ -97,17 +94,7 @@ static void decode_stack_line(struct text_walk *walk, const struct trace_line *l
 		return;
 	start_stack(walk, owner, true);
 	if (is_user) {
-		struct decoder *decoder = walk->decoder;
-
-		/* The user frames continue the kernel stack that the event already has. */
-		decoder_flush_stacks(decoder);
-		if (decoder->events.items[owner].stack) {
-			const struct interned *kernel =
-				interned_by_id(decoder->stacks, decoder->events.items[owner].stack);
-
-			memcpy(decoder->frames, kernel->bytes, kernel->size);
-			decoder->depth = kernel->size / sizeof(uint64_t);
-		}
+		decoder_resume_stack(walk->decoder, &walk->decoder->events.items[owner]);
 		start_user_frames(walk);
 	}
 	if (!span_is_empty(line->rest))

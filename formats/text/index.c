@@ -6,7 +6,6 @@
 
 #include "base/parallel.h"
 #include "base/units.h"
-
 #include "formats/text/text.h"
 
 struct cpu_span {
@@ -38,8 +37,8 @@ struct seen_comm {
 /* One thread's state across chunks. It starts zeroed. */
 struct text_surveyor {
 	struct read_buffer read_buffer;
-	VEC(struct text_type)
-	types; /* by key id; without a name until the thread has seen the key */
+	/* By key id; without a name until the thread has seen the key. */
+	VEC(struct text_type) types;
 	MAP(struct seen_comm) comms; /* by tid */
 	struct pending_events pending;
 	struct arena arena;
@@ -56,8 +55,7 @@ struct text_indexer {
 	struct text_surveyor surveyors[MAX_JOBS];
 	uint64_t batch_start;
 	struct chunk_survey batch[BATCH_CHUNKS];
-	struct chunk_survey sum; /* without its vectors */
-	VEC(struct cpu_span) cpus;
+	struct chunk_survey sum; /* its gaps go to recording_info */
 };
 
 struct survey_walk {
@@ -68,7 +66,6 @@ struct survey_walk {
 	uint64_t offset;      /* of the line */
 	uint32_t stack_owner; /* the type that the next frames belong to, or NO_EVENT */
 	bool in_user_stack;
-
 	uint64_t previous_time;
 };
 
@@ -225,10 +222,9 @@ static bool survey_line(struct survey_walk *walk, const struct trace_line *line)
 		survey_loss(walk, line);
 		return true;
 	case LINE_SWITCH:
+		walk->survey->first_switch = min_u64(walk->survey->first_switch, line->time);
+		/* fall through */
 	case LINE_RECORD:
-		if (line->kind == LINE_SWITCH)
-			walk->survey->first_switch =
-				min_u64(walk->survey->first_switch, line->time);
 		walk->survey->last_record = max_u64(walk->survey->last_record, line->time);
 		return true;
 	case LINE_NOTE:
@@ -281,7 +277,7 @@ static void survey_chunk(void *context, size_t index, unsigned job)
 static void add_gap(struct text_indexer *indexer, struct gap gap)
 {
 	struct recording_info *info = &indexer->trace->recording->info;
-	struct cpu_span *cpu = gap.cpu == CPU_UNKNOWN ? NULL : &indexer->cpus.items[gap.cpu];
+	struct cpu_span *cpu = gap.cpu == CPU_UNKNOWN ? NULL : &indexer->sum.cpus.items[gap.cpu];
 
 	gap.from = max_u64(gap.from, cpu ? cpu->last : indexer->sum.last_time);
 	if (gap.from > gap.to)
@@ -298,9 +294,9 @@ static void add_cpus(struct text_indexer *indexer, const struct chunk_survey *su
 {
 	struct recording_info *info = &indexer->trace->recording->info;
 
-	vec_extend(&indexer->cpus, survey->cpus.count);
+	vec_extend(&indexer->sum.cpus, survey->cpus.count);
 	for (size_t i = 0; i < survey->cpus.count; i++) {
-		struct cpu_span *sum = &indexer->cpus.items[i];
+		struct cpu_span *sum = &indexer->sum.cpus.items[i];
 
 		if (survey->cpus.items[i].has_events && sum->open_gap) {
 			info->gaps.items[sum->open_gap - 1].to = survey->cpus.items[i].first;
@@ -311,7 +307,7 @@ static void add_cpus(struct text_indexer *indexer, const struct chunk_survey *su
 		add_gap(indexer, *gap);
 	info->lost_events = add_u64(info->lost_events, survey->lost);
 	for (size_t i = 0; i < survey->cpus.count; i++) {
-		struct cpu_span *sum = &indexer->cpus.items[i], part = survey->cpus.items[i];
+		struct cpu_span *sum = &indexer->sum.cpus.items[i], part = survey->cpus.items[i];
 
 		sum->first = sum->has_events ? sum->first : part.first;
 		sum->last = max_u64(sum->last, part.last);
@@ -453,10 +449,10 @@ static void describe_cpus(struct text_indexer *indexer)
 		max_u64(indexer->trace->overwritten, indexer->sum.has_buffer_start);
 
 	info->lost_events = add_u64(info->lost_events, overwritten);
-	info->has_cpus = indexer->cpus.count;
-	info->cpus = (unsigned)max_u64(info->cpus, indexer->cpus.count);
-	for (size_t cpu = 0; cpu < indexer->cpus.count; cpu++) {
-		struct cpu_span span = indexer->cpus.items[cpu];
+	info->has_cpus = indexer->sum.cpus.count;
+	info->cpus = (unsigned)max_u64(info->cpus, indexer->sum.cpus.count);
+	for (size_t cpu = 0; cpu < indexer->sum.cpus.count; cpu++) {
+		struct cpu_span span = indexer->sum.cpus.items[cpu];
 
 		vec_push(&info->cpu_last_times, span.last);
 		if (overwritten && span.has_events)
@@ -663,7 +659,7 @@ struct error *text_index(struct text_trace *trace)
 		vec_free(&surveyor->pending.cpus);
 		arena_free(&surveyor->arena);
 	}
-	vec_free(&indexer->cpus);
+	vec_free(&indexer->sum.cpus);
 	interner_destroy(indexer->contended);
 	return error;
 }

@@ -254,9 +254,9 @@ static enum line_kind read_perf_event(struct span rest, struct trace_line *line)
 	if (span_starts_with(rest, "PERF_RECORD_"))
 		return LINE_RECORD;
 
-	struct span word = span_take_word(&rest), digits = word;
+	struct span word = span_take_word(&rest);
 	uint64_t number;
-	if (span_take_decimal(&digits, &number) && span_is_empty(digits)) {
+	if (span_is_decimal(word, &number)) {
 		line->count = number;
 		line->rest = rest;
 		word = span_take_word(&rest);
@@ -348,8 +348,7 @@ static bool read_untimed_sample(struct span text, struct trace_line *line)
 	const struct span event = span_trimmed((struct span){ left.end, text.end });
 	struct span columns = left, word = span_take_last_word(&columns);
 	*line = unknown_columns;
-	if (span_take_decimal(&word, &period) && span_is_empty(word) &&
-	    left.end - columns.end > PERIOD_COLUMN) {
+	if (span_is_decimal(word, &period) && left.end - columns.end > PERIOD_COLUMN) {
 		line->count = period;
 		left = columns;
 	}

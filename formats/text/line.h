@@ -65,8 +65,7 @@ bool text_dialect_of(struct span start, enum text_dialect *dialect);
 
 enum { MAX_TYPE_KEY = 256 };
 
-/* Writes everything that decides a line's event type to `key`. Returns its size, or 0 if unusable.
- */
+/* Writes all that decides a line's event type to `key`. Returns its size, or 0 if unusable. */
 size_t text_type_key(const struct trace_line *line, char key[MAX_TYPE_KEY]);
 /* `key` ends in a NUL. The type's strings go into the arena. */
 struct text_type text_type_of_key(enum text_dialect dialect, const char *key,

@@ -132,11 +132,10 @@ static void read_perf_note(struct text_trace *trace, struct span text)
 static struct error *read_header(struct text_trace *trace)
 {
 	const struct byte_source *source = &trace->recording->source;
-	const size_t size = (size_t)min_u64(source->size, TEXT_HEADER_BYTES);
-	AUTO_VEC text_buffer bytes = { .count = size, .capacity = size + 1 };
+	AUTO_VEC text_buffer bytes = { 0 };
 	struct trace_line line = { .kind = LINE_BLANK };
 
-	TRY(source_read_text(source, 0, size, &bytes.items));
+	TRY(source_read_text(source, 0, TEXT_HEADER_BYTES, &bytes));
 	trace->margin = text_margin_learn(text_span(&bytes), is_trace_line);
 	TRY(error_wrap(text_clean_lines(&trace->margin, &bytes), "%s", source->path));
 

@@ -9,7 +9,6 @@
 #pragma once
 
 #include "base/text_file.h"
-#include "base/vec.h"
 #include "formats/container.h"
 #include "formats/text/line.h"
 

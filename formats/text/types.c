@@ -232,8 +232,7 @@ void text_list_types(struct text_trace *trace)
 			vec_push(&info->types, *listed);
 		}
 	}
-	/* A text shows only events that fired, but lock_contended is recorded with lock_acquired.
-	 */
+	/* A text shows only events that fired, but lock_contended comes with lock_acquired. */
 	const struct event_type acquired = { .name = "lock_acquired", .system = "lock" };
 	const struct event_type contended = { .name = "lock_contended",
 					      .system = "lock",

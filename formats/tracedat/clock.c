@@ -1,5 +1,4 @@
 /* Converts the times in the pages to those that `trace-cmd report` prints. */
-#include "base/vec.h"
 #include "formats/tracedat/tracedat.h"
 
 enum { SHIFT_INTERPOLATES = 1 };

@@ -53,15 +53,7 @@ static void decode_stack(struct decode_walk *walk, struct ring_entry entry, enum
 		return;
 	if (!is_user || decoder->request.user_frames) {
 		if (is_user) {
-			/* The user frames extend the kernel stack that the event already has. */
-			decoder_flush_stacks(decoder);
-			if (event->stack) {
-				const struct interned *kernel =
-					interned_by_id(decoder->stacks, event->stack);
-
-				memcpy(decoder->frames, kernel->bytes, kernel->size);
-				decoder->depth = kernel->size / sizeof(uint64_t);
-			}
+			decoder_resume_stack(decoder, event);
 			decoder->frames[decoder->depth++] = STACK_USER_FRAMES;
 		}
 		add_frames(walk->file, &entry, decoder);
@@ -96,8 +88,8 @@ static ALWAYS_INLINE void decode_event(struct decode_walk *walk, const struct ri
 		fast_decode(&kind->fast, entry->payload, decoder, event);
 	else
 		payload_decode(&kind->payload, entry->payload, swap, decoder, event);
-	if (UNLIKELY(!decoder_wants(decoder,
-				    event->kind))) { /* raw_syscalls, but not the wanted kind */
+	/* Only the payload of raw_syscalls tells its kind. */
+	if (UNLIKELY(!decoder_wants(decoder, event->kind))) {
 		decoder->events.count--;
 	} else if (decoder_wants_stack(decoder, event->kind)) {
 		walk->pending_events[context] = decoder->events.count - 1;

@@ -45,14 +45,18 @@ static struct error *refuse_latency_text(const struct tracedat *file)
 			  "Record without -p: trace-cmd record -e lock");
 }
 
-/* Decompresses a section into the decompressor's block. Any thread may call this. */
-static struct error *decompress_section(const struct tracedat *file, struct stored_section section,
-					struct decompressor *decompressor)
+/* A section's content: a range of the file, or what that unpacks to. Any thread may call this. */
+static struct error *open_section(const struct tracedat *file, struct stored_section section,
+				  struct byte_source *content)
 {
-	const struct recording *recording = file->recording;
-	const char *path = recording->source.path;
-	struct scanner scanner =
-		scanner_over(&recording->source, section.offset, section.size, file->swap);
+	const struct byte_source *source = &file->recording->source;
+
+	*content = source_range(source, section.offset, section.size, source->path);
+	if (!section.compressed)
+		return NULL;
+
+	CLEANUP(decompressor_free) struct decompressor decompressor = { 0 };
+	struct scanner scanner = scanner_over(source, section.offset, section.size, file->swap);
 	uint32_t stored_size = scanner_u32(&scanner), size = scanner_u32(&scanner);
 	struct cursor stored = scanner_take(&scanner, stored_size);
 	const char *problem = "cut short";
@@ -62,10 +66,14 @@ static struct error *decompress_section(const struct tracedat *file, struct stor
 	else if (!file->codec)
 		problem = "the file names no compression";
 	else if (!stored.overrun)
-		problem = decompress_block(decompressor, file->codec, stored, size);
-	return scanner_close(&scanner, problem ? error_at(path, section.offset,
-							  "cannot unpack a section: %s", problem)
-					       : NULL);
+		problem = decompress_block(&decompressor, file->codec, stored, size);
+	TRY(scanner_close(&scanner, NULL));
+	if (problem)
+		return error_at(source->path, section.offset, "cannot unpack a section: %s",
+				problem);
+	*content = (struct byte_source){ source->path, size, .memory = decompressor.block };
+	decompressor.block.items = NULL;
+	return NULL;
 }
 
 /* saved_cmdlines: lines of "TID NAME". */
@@ -187,19 +195,14 @@ struct v7_reader {
 	struct tracedat *file;
 	uint32_t sections_read; /* by BIT(option), so that each section is read only once */
 	uint64_t decompressed;
-	uint64_t last_buffer; /* the offset of the last section named by a BUFFER option */
+	uint64_t next_options; /* the offset of the next option section, or 0 */
+	uint64_t last_buffer;  /* the offset of the last section named by a BUFFER option */
 };
 
 struct v7_section {
 	bool found; /* its header is in the file; the rest may not be */
 	uint16_t id;
 	struct stored_section stored;
-};
-
-/* A section's content: a range of the file, or what that unpacks to. */
-struct section_reader {
-	struct byte_source decompressed;
-	struct scanner scanner;
 };
 
 static struct error *find_section(const struct tracedat *file, uint64_t offset,
@@ -227,85 +230,59 @@ static bool is_whole(const struct tracedat *file, struct v7_section section, uns
 	return section.found && section.id == id && end_of(section) <= file->recording->source.size;
 }
 
-static struct error *open_section(struct v7_reader *reader, struct stored_section section,
-				  struct section_reader *content)
+static struct error *v7_read_options(struct v7_reader *reader, struct scanner *scanner);
+
+/* Reads a whole section of options or of metadata. */
+static struct error *read_content(struct v7_reader *reader, struct v7_section section)
 {
-	const struct recording *recording = reader->file->recording;
-	struct decompressor decompressor = { 0 };
-	bool swap = reader->file->swap;
+	struct tracedat *file = reader->file;
+	struct recording *recording = file->recording;
+	CLEANUP(source_close) struct byte_source content = { 0 };
+	struct error *error = NULL;
 
-	*content =
-		(struct section_reader){ .scanner = scanner_over(&recording->source, section.offset,
-								 section.size, swap) };
-	if (!section.compressed)
-		return NULL;
+	TRY(open_section(file, section.stored, &content));
+	reader->decompressed += section.stored.compressed ? content.size : 0;
+	TRY(decompress_check_ratio(content.path, recording->info.size, reader->decompressed));
 
-	struct error *error = decompress_section(reader->file, section, &decompressor);
-	content->decompressed = (struct byte_source){ .path = recording->source.path,
-						      .size = decompressor.block.count,
-						      .memory = decompressor.block };
-	content->scanner = scanner_over(&content->decompressed, 0, UINT64_MAX, swap);
-	decompressor.block.items = NULL;
-	decompressor_free(&decompressor);
-	reader->decompressed += content->decompressed.size;
-	return error ? error
-		     : decompress_check_ratio(recording->source.path, recording->info.size,
-					      reader->decompressed);
-}
-
-static struct error *close_section(struct section_reader *content, struct stored_section section,
-				   struct error *error)
-{
-	if (!error && content->scanner.overrun)
-		error = error_at(content->scanner.source->path, section.offset,
+	struct scanner scanner = scanner_over(&content, 0, content.size, file->swap);
+	if (section.id == OPTION_DONE)
+		error = v7_read_options(reader, &scanner);
+	else if (section.id == OPTION_HEADER_INFO)
+		tracepoints_read_page_headers(&recording->tracepoints, &scanner);
+	else if (section.id == OPTION_FTRACE_EVENTS)
+		tracepoints_read_system(&recording->tracepoints, &scanner, "ftrace");
+	else if (section.id == OPTION_EVENT_FORMATS)
+		tracepoints_read_systems(&recording->tracepoints, &scanner);
+	else
+		read_task_names(file, scanner_take(&scanner, scanner_u64(&scanner)));
+	if (!error && scanner.overrun)
+		error = error_at(content.path, section.stored.offset,
 				 "a section of the header is damaged");
-	error = scanner_close(&content->scanner, error);
-	source_close(&content->decompressed);
-	return error;
+	return scanner_close(&scanner, error);
 }
 
 static struct error *read_section(struct v7_reader *reader, unsigned option, uint64_t offset)
 {
 	struct tracedat *file = reader->file;
-	struct tracepoints *tracepoints = &file->recording->tracepoints;
-	struct section_reader content;
 	struct v7_section section;
 
 	if (reader->sections_read & BIT(option))
 		return NULL;
 	reader->sections_read |= (uint32_t)BIT(option);
 	TRY(find_section(file, offset, &section));
-	if (!is_whole(file, section, option) &&
-	    (option == OPTION_KALLSYMS || option == OPTION_CMDLINES)) {
+	if (is_whole(file, section, option) && option == OPTION_KALLSYMS)
+		file->kallsyms = section.stored;
+	else if (is_whole(file, section, option))
+		return read_content(reader, section);
+	else if (option == OPTION_KALLSYMS || option == OPTION_CMDLINES)
 		strlist_add(&file->recording->info.warnings,
 			    "the names of %s are cut short or damaged",
 			    option == OPTION_KALLSYMS ? "the kernel's symbols" : "tasks");
-		return NULL;
-	}
-	if (!is_whole(file, section, option)) {
+	else
 		recording_truncate(file->recording,
 				   "the section at offset 0x%" PRIx64 " is cut short or damaged",
 				   offset);
-		return NULL;
-	}
-	if (option == OPTION_KALLSYMS) {
-		file->kallsyms = section.stored;
-		return NULL;
-	}
-
-	struct error *error = open_section(reader, section.stored, &content);
-	struct scanner *scanner = &content.scanner;
-	if (error)
-		return close_section(&content, section.stored, error);
-	if (option == OPTION_HEADER_INFO)
-		tracepoints_read_page_headers(tracepoints, scanner);
-	else if (option == OPTION_FTRACE_EVENTS)
-		tracepoints_read_system(tracepoints, scanner, "ftrace");
-	else if (option == OPTION_EVENT_FORMATS)
-		tracepoints_read_systems(tracepoints, scanner);
-	else
-		read_task_names(file, scanner_take(scanner, scanner_u64(scanner)));
-	return close_section(&content, section.stored, NULL);
+	return NULL;
 }
 
 static struct error *v7_read_buffer(struct v7_reader *reader, struct cursor bytes)
@@ -339,49 +316,44 @@ static bool points_to_metadata(unsigned option)
 	       option == OPTION_CMDLINES;
 }
 
-/* Sets `next` to the offset of the next option section, or to 0. */
-static struct error *v7_read_options(struct v7_reader *reader, struct stored_section section,
-				     uint64_t *next)
+static struct error *v7_read_options(struct v7_reader *reader, struct scanner *scanner)
 {
-	struct section_reader content;
-	struct error *error = open_section(reader, section, &content);
+	for (;;) {
+		uint16_t option = scanner_u16(scanner);
+		struct cursor bytes = scanner_take(scanner, scanner_u32(scanner));
 
-	for (bool done = false; !error && !done;) {
-		uint16_t option = scanner_u16(&content.scanner);
-		struct cursor bytes = scanner_take(&content.scanner, scanner_u32(&content.scanner));
-
-		done = option == OPTION_DONE || bytes.overrun;
-		if (done)
-			*next = cursor_u64(&bytes);
-		else if (points_to_metadata(option))
-			error = read_section(reader, option, cursor_u64(&bytes));
+		if (option == OPTION_DONE || bytes.overrun) {
+			reader->next_options = cursor_u64(&bytes);
+			return NULL;
+		}
+		if (option == OPTION_BUFFER_TEXT)
+			return refuse_latency_text(reader->file);
+		if (points_to_metadata(option))
+			TRY(read_section(reader, option, cursor_u64(&bytes)));
 		else if (option == OPTION_BUFFER)
-			error = v7_read_buffer(reader, bytes);
-		else if (option == OPTION_BUFFER_TEXT)
-			error = refuse_latency_text(reader->file);
+			TRY(v7_read_buffer(reader, bytes));
 		else
 			tracedat_read_option(reader->file, option, bytes);
 	}
-	return close_section(&content, section, error);
 }
 
-/* Follows the chain of option sections. Leaves `next` at the first broken link, or 0. */
-static struct error *follow_options(struct v7_reader *reader, uint64_t *next)
+/* Follows the chain of option sections. Leaves `next_options` at the first broken link, or 0. */
+static struct error *follow_options(struct v7_reader *reader)
 {
 	const struct byte_source *source = &reader->file->recording->source;
 	uint64_t bytes_read = 0;
 
-	for (size_t count = 0; *next; count++) {
+	for (size_t count = 0; reader->next_options; count++) {
 		struct v7_section section;
 
-		TRY(find_section(reader->file, *next, &section));
+		TRY(find_section(reader->file, reader->next_options, &section));
 		if (!is_whole(reader->file, section, OPTION_DONE))
 			break;
 		bytes_read += section.stored.size;
 		if (count == MAX_SECTIONS || bytes_read > source->size)
-			return error_at(source->path, *next,
+			return error_at(source->path, reader->next_options,
 					"the file's option sections form a cycle");
-		TRY(v7_read_options(reader, section.stored, next));
+		TRY(read_content(reader, section));
 	}
 	return NULL;
 }
@@ -488,10 +460,9 @@ static struct error *read_v7(struct tracedat *file, struct scanner *scanner)
 				  "Run: trace-cmd convert --compression zstd -i FILE -o trace.dat");
 	}
 	scanner_string(scanner); /* the version of the compression library */
-
-	uint64_t next = scanner_u64(scanner);
-	TRY(follow_options(&reader, &next));
-	if (!scanner_ok(scanner) || (!next && file->buffers.count))
+	reader.next_options = scanner_u64(scanner);
+	TRY(follow_options(&reader));
+	if (!scanner_ok(scanner) || (!reader.next_options && file->buffers.count))
 		return NULL;
 	recording_truncate(file->recording,
 			   "the file is cut short, or its last options are damaged");
@@ -502,38 +473,24 @@ static struct error *read_v7(struct tracedat *file, struct scanner *scanner)
 }
 
 /* The stored kallsyms follows its 32-bit length. */
-static struct error *read_stored_kallsyms(const struct tracedat *file, char **text, size_t *size)
-{
-	struct stored_section stored = file->kallsyms;
-	CLEANUP(decompressor_free) struct decompressor decompressor = { 0 };
-
-	if (!stored.compressed) {
-		*size = (size_t)stored.size - 4;
-		return source_read_text(&file->recording->source, stored.offset + 4, *size, text);
-	}
-
-	TRY(decompress_section(file, stored, &decompressor));
-
-	byte_list *block = &decompressor.block;
-	size_t length = (size_t)min_u64(block->count, 4);
-
-	if (block->items) {
-		*size = block->count - length;
-		*text = memmove(block->items, block->items + length, *size);
-		(*text)[*size] = '\0';
-		block->items = NULL;
-	}
-	return NULL;
-}
-
-static struct error *read_kallsyms(void *context, char **text, size_t *size)
+static struct error *read_kallsyms(void *context, text_buffer *text)
 {
 	const struct tracedat *file = context;
-	uint64_t last_text = file->recording->info.machine.anchor_address;
+	const uint64_t last_text = file->recording->info.machine.anchor_address;
+	CLEANUP(source_close) struct byte_source content = { 0 };
 
-	TRY(read_stored_kallsyms(file, text, size));
-	if (last_text && *text)
-		tracedat_move_kallsyms(last_text, text, size);
+	TRY(open_section(file, file->kallsyms, &content));
+	if (content.memory.count > 4) {
+		/* Take over the unpacked megabytes, since touching as many again is slow. */
+		*text = (text_buffer){ (char *)content.memory.items, content.memory.count - 4,
+				       content.memory.capacity };
+		memmove(text->items, text->items + 4, text->count);
+		content.memory.items = NULL;
+	} else {
+		TRY(source_read_text(&content, 4, content.size, text));
+	}
+	if (last_text)
+		tracedat_move_kallsyms(last_text, text);
 	return NULL;
 }
 

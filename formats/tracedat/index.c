@@ -25,12 +25,6 @@ struct type_stats {
 	bool in_kernel; /* a probe that fired in the kernel */
 };
 
-struct file_stats {
-	struct chunk_stats *chunks;
-	struct type_stats *types;		 /* for each buffer, all types */
-	struct interner *contended[MAX_BUFFERS]; /* the names in each buffer's lock_contended */
-};
-
 enum {
 	NO_BUFFER = MAX_BUFFERS,
 	MAX_SILENT_TYPES = 200,
@@ -41,12 +35,14 @@ enum {
 struct index_thread {
 	struct read_buffer read_buffer;
 	struct decompressor decompressor;
-	struct type_stats *types; /* of the current buffer */
+	struct type_stats *types[MAX_BUFFERS]; /* for each buffer that it met, all types */
 };
 
 struct tracedat_indexer {
-	const struct tracedat *file;
-	struct file_stats stats;
+	struct tracedat *file;
+	struct chunk_stats *chunks;
+	struct type_stats *types;		 /* for each buffer, all types */
+	struct interner *contended[MAX_BUFFERS]; /* the names in each buffer's lock_contended */
 	struct index_thread threads[MAX_JOBS];
 	size_t first_chunk; /* of the current batch */
 };
@@ -58,8 +54,8 @@ struct index_walk {
 	struct chunk_stats *stats;
 	struct type_stats *types;
 	struct interner *contended;
-	struct type_stats
-		*last_type[CONTEXT_UNKNOWN]; /* by context: the event whose stack may follow */
+	/* By context: the event whose stack may follow. */
+	struct type_stats *last_type[CONTEXT_UNKNOWN];
 	size_t open_losses; /* index of the first loss that no event has followed */
 };
 
@@ -130,12 +126,12 @@ static void index_chunk(void *context, size_t index, unsigned job)
 	struct chunk_stats stats = { 0 };
 	const struct ring *ring = &file->rings.items[chunk.part];
 
-	if (!thread->types)
-		thread->types =
-			mem_alloc(file->recording->info.types.count, sizeof(*thread->types));
+	if (!thread->types[ring->buffer])
+		thread->types[ring->buffer] =
+			mem_alloc(file->recording->info.types.count, sizeof(struct type_stats));
 
-	struct index_walk walk = { file, &chunk, &stats, .types = thread->types,
-				   .contended = indexer->stats.contended[ring->buffer] };
+	struct index_walk walk = { file, &chunk, &stats, .types = thread->types[ring->buffer],
+				   .contended = indexer->contended[ring->buffer] };
 	chunk.first_time = UINT64_MAX;
 	for (size_t i = 0; i < chunk.size && !stats.error; i++) {
 		struct cursor pages;
@@ -147,16 +143,16 @@ static void index_chunk(void *context, size_t index, unsigned job)
 			index_block(&walk, ring, pages);
 	}
 	file->recording->chunks.items[indexer->first_chunk + index] = chunk;
-	indexer->stats.chunks[indexer->first_chunk + index] = stats;
+	indexer->chunks[indexer->first_chunk + index] = stats;
 }
 
 static void collect_types(struct tracedat_indexer *indexer, size_t buffer)
 {
 	size_t count = indexer->file->recording->info.types.count;
-	struct type_stats *sums = indexer->stats.types + buffer * count;
+	struct type_stats *sums = indexer->types + buffer * count;
 
 	for (size_t job = 0; job < MAX_JOBS; job++) {
-		struct type_stats *found = indexer->threads[job].types;
+		struct type_stats *found = indexer->threads[job].types[buffer];
 
 		for (size_t i = 0; found && i < count; i++) {
 			sums[i].count += found[i].count;
@@ -165,36 +161,27 @@ static void collect_types(struct tracedat_indexer *indexer, size_t buffer)
 			sums[i].has_user_stacks |= found[i].has_user_stacks;
 		}
 		free(found);
-		indexer->threads[job].types = NULL;
 	}
 }
 
-static size_t buffer_of_chunk(const struct tracedat *file, size_t chunk)
-{
-	return file->rings.items[file->recording->chunks.items[chunk].part].buffer;
-}
-
-/* A batch stays within one buffer, so that each thread needs only one array of counts. */
 static void index_all(struct tracedat_indexer *indexer)
 {
 	const struct tracedat *file = indexer->file;
 	const struct recording *recording = file->recording;
 
 	while (indexer->first_chunk < recording->chunks.count) {
-		size_t buffer = buffer_of_chunk(file, indexer->first_chunk), count = 1;
+		const size_t count = (size_t)min_u64(recording->chunks.count - indexer->first_chunk,
+						     CHUNKS_PER_BATCH);
 
-		while (count < CHUNKS_PER_BATCH &&
-		       indexer->first_chunk + count < recording->chunks.count &&
-		       buffer_of_chunk(file, indexer->first_chunk + count) == buffer)
-			count++;
 		parallel_for(
 			(unsigned)min_u64(recording->options.jobs, 1 + count / CHUNKS_PER_THREAD),
 			count, index_chunk, indexer);
-		collect_types(indexer, buffer);
 		indexer->first_chunk += count;
 		progress_report(&recording->options.progress, "reading", indexer->first_chunk,
 				recording->chunks.count);
 	}
+	for (size_t buffer = 0; buffer < file->buffers.count; buffer++)
+		collect_types(indexer, buffer);
 }
 
 static const char *const clocks_in_ns[] = { "local",	"global", "perf", "mono",
@@ -252,13 +239,13 @@ static bool take_buffer(struct tracedat *file, const struct type_stats *found, u
 }
 
 /* The best buffer sets the clock and the boot. Other buffers add the event types that it lacks. */
-static void choose_buffers(struct tracedat *file, const struct file_stats *stats, bool *taken)
+static void choose_buffers(struct tracedat *file, const struct type_stats *types, bool *taken)
 {
 	struct recording_info *info = &file->recording->info;
 	struct buffer_rank ranks[MAX_BUFFERS];
 
 	for (size_t buffer = 0; buffer < file->buffers.count; buffer++) {
-		const struct type_stats *found = stats->types + buffer * info->types.count;
+		const struct type_stats *found = types + buffer * info->types.count;
 
 		ranks[buffer] = (struct buffer_rank){ .buffer = (uint16_t)buffer };
 		for (size_t i = 0; i < info->types.count; i++) {
@@ -280,7 +267,7 @@ static void choose_buffers(struct tracedat *file, const struct file_stats *stats
 	}
 	for (const struct buffer_rank *rank = ranks; rank < ranks + file->buffers.count; rank++) {
 		const uint16_t buffer = rank->buffer;
-		const struct type_stats *found = stats->types + buffer * info->types.count;
+		const struct type_stats *found = types + buffer * info->types.count;
 		const bool same_clock = text_equal(file->buffers.items[buffer].clock, info->clock);
 
 		if (same_clock && tracedat_is_from_last_boot(file, buffer) == from_last_boot)
@@ -393,8 +380,9 @@ static void mark_maybe_enabled(struct recording_info *info)
 }
 
 /* Chooses the buffers to read, drops the chunks of the others, and fills in recording_info. */
-static void fill_info(struct tracedat *file, const struct file_stats *stats)
+static void fill_info(const struct tracedat_indexer *indexer)
 {
+	struct tracedat *file = indexer->file;
 	struct recording_info *info = &file->recording->info;
 	const chunk_list *chunks = &file->recording->chunks;
 	bool taken[MAX_BUFFERS] = { false };
@@ -402,7 +390,7 @@ static void fill_info(struct tracedat *file, const struct file_stats *stats)
 	vec_each(kind, &file->kinds)
 		kind->buffer = NO_BUFFER;
 	if (file->buffers.count)
-		choose_buffers(file, stats, taken);
+		choose_buffers(file, indexer->types, taken);
 	/* A file that names no clock predates trace clocks, and is in nanoseconds. */
 	info->clock_in_ns = !info->clock || file->conversion.multiplier ||
 			    text_matches_any(clocks_in_ns, info->clock);
@@ -413,13 +401,13 @@ static void fill_info(struct tracedat *file, const struct file_stats *stats)
 		while (end < chunks->count && chunks->items[end].part == i)
 			end++;
 		if (taken[ring->buffer])
-			add_ring_losses(file->recording, ring, stats->chunks, first, end);
+			add_ring_losses(file->recording, ring, indexer->chunks, first, end);
 	}
 	keep_chunks(file, taken);
 	mark_maybe_enabled(info);
 	vec_each(kind, &file->kinds)
 		if (kind->payload.kind == EVENT_LOCK_CONTENDED && kind->buffer != NO_BUFFER)
-			recording_add_contended(file->recording, stats->contended[kind->buffer]);
+			recording_add_contended(file->recording, indexer->contended[kind->buffer]);
 	info->has_cpus = true;
 	if (file->buffers.count > 1)
 		recording_add_variant(file->recording, "instances");
@@ -427,32 +415,30 @@ static void fill_info(struct tracedat *file, const struct file_stats *stats)
 
 struct error *tracedat_index(struct tracedat *file)
 {
-	size_t chunks = file->recording->chunks.count;
-	struct tracedat_indexer indexer = { .file = file };
-	struct file_stats *stats = &indexer.stats;
+	const size_t chunks = file->recording->chunks.count;
+	AUTO_FREE struct tracedat_indexer *indexer = NEW(struct tracedat_indexer);
+	AUTO_FREE struct chunk_stats *stats = indexer->chunks = mem_alloc(chunks, sizeof(*stats));
+	AUTO_FREE struct type_stats *types = indexer->types =
+		mem_alloc(file->buffers.count * file->recording->info.types.count, sizeof(*types));
 	struct error *error = NULL;
 
-	stats->chunks = mem_alloc(chunks, sizeof(*stats->chunks));
-	stats->types = mem_alloc(file->buffers.count * file->recording->info.types.count,
-				 sizeof(*stats->types));
+	indexer->file = file;
 	for (size_t i = 0; i < file->buffers.count; i++)
-		stats->contended[i] = interner_create();
-	index_all(&indexer);
-	fill_info(file, stats);
+		indexer->contended[i] = interner_create();
+	index_all(indexer);
+	fill_info(indexer);
 	for (size_t i = chunks; i--;) {
-		vec_free(&stats->chunks[i].losses);
-		if (stats->chunks[i].error) {
+		vec_free(&stats[i].losses);
+		if (stats[i].error) {
 			error_free(error);
-			error = stats->chunks[i].error;
+			error = stats[i].error;
 		}
 	}
 	for (size_t job = 0; job < MAX_JOBS; job++) {
-		read_buffer_free(&indexer.threads[job].read_buffer);
-		decompressor_free(&indexer.threads[job].decompressor);
+		read_buffer_free(&indexer->threads[job].read_buffer);
+		decompressor_free(&indexer->threads[job].decompressor);
 	}
 	for (size_t i = 0; i < file->buffers.count; i++)
-		interner_destroy(stats->contended[i]);
-	free(stats->chunks);
-	free(stats->types);
+		interner_destroy(indexer->contended[i]);
 	return error;
 }

@@ -1,6 +1,7 @@
 /* Applies the options that versions 6 and 7 of trace.dat share. */
 #include <inttypes.h>
 
+#include "base/text_file.h"
 #include "base/units.h"
 #include "formats/tracedat/tracedat.h"
 
@@ -36,32 +37,29 @@ bool tracedat_is_from_last_boot(const struct tracedat *file, size_t buffer)
 }
 
 /* Drops modules and BPF programs, which were elsewhere, and all symbols if _text is unknown. */
-void tracedat_move_kallsyms(uint64_t last_text, char **text, size_t *size)
+void tracedat_move_kallsyms(uint64_t last_text, text_buffer *text)
 {
-	const char *anchor = strstr(*text, " _text\n");
+	struct span lines = text_span(text), anchor = { lines.at, span_find(lines, " _text\n") };
 	text_buffer moved = { 0 };
-	char *rest = NULL;
+	uint64_t text_now = 0, address;
 
-	while (anchor && anchor > *text && anchor[-1] != '\n')
-		anchor--;
+	if (anchor.end) {
+		const char *newline = span_find_last(anchor, "\n");
 
-	const uint64_t text_now = anchor ? strtoull(anchor, NULL, 16) : 0;
-	for (char *line = strtok_r(*text, "\n", &rest); line && text_now;
-	     line = strtok_r(NULL, "\n", &rest)) {
-		char *symbol;
-		uint64_t address = strtoull(line, &symbol, 16);
+		anchor.at = newline ? newline + 1 : anchor.at;
+		span_take_hex(&anchor, &text_now);
+	}
+	while (text_now && !span_is_empty(lines)) {
+		struct span line = span_take_line(&lines), symbol = line;
 
 		/* An address below _text is an offset in the per-CPU area. */
-		if (symbol != line && !strchr(symbol, '['))
-			text_printf(&moved, "%0*" PRIx64 "%s\n",
-				    (int)min_u64((size_t)(symbol - line), 16),
+		if (span_take_hex(&symbol, &address) && !span_find(symbol, "["))
+			text_printf(&moved, "%0*" PRIx64 "%.*s\n", (int)(symbol.at - line.at),
 				    address < text_now ? address : address - text_now + last_text,
-				    symbol);
+				    (int)span_size(symbol), symbol.at);
 	}
-	free(*text);
-	*size = moved.count;
-	*text = mem_copy(text_of(&moved), moved.count);
-	vec_free(&moved);
+	vec_free(text);
+	*text = moved;
 }
 
 static char *keep_text(struct tracedat *file, struct cursor text)

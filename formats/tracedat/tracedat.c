@@ -1,6 +1,5 @@
 /* Opens a trace.dat, and turns its tracepoint descriptions into record kinds and event types. */
 #include "formats/tracedat/tracedat.h"
-#include "formats/tracepoint/payload.h"
 
 static bool is_ftrace(const struct tracepoint *tracepoint, const char *name)
 {

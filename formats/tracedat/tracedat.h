@@ -127,7 +127,7 @@ const char *tracedat_active_clock(struct tracedat *file, struct cursor text);
 void tracedat_apply_statistics(struct tracedat *file);
 bool tracedat_is_from_last_boot(const struct tracedat *file, size_t buffer);
 /* Relocates a kallsyms of this boot to the previous boot's _text. Replaces `*text`. */
-void tracedat_move_kallsyms(uint64_t last_text, char **text, size_t *size);
+void tracedat_move_kallsyms(uint64_t last_text, text_buffer *text);
 
 /* clock.c: reads a TIME_SHIFT option. Returns false if it is damaged. */
 bool time_conversion_read_shift(struct time_conversion *conversion, struct cursor bytes);

@@ -35,18 +35,17 @@ bool builtin_next(struct packed_volume *packed, struct volume *volume)
 	require(stream && !ZSTD_isError(ZSTD_decompressStream(
 				  stream, &out, &(ZSTD_inBuffer){ start, packed->size, 0 })));
 	ZSTD_freeDStream(stream);
-	require(!volume_peek(header, out.pos, volume));
+	require(!volume_open(header, out.pos, volume));
 	return true;
 }
 
 char *builtin_unpack(struct packed_volume packed, struct volume *volume)
 {
 	const size_t size = (size_t)ZSTD_getFrameContentSize(packed.bytes, packed.size);
-	AUTO_VEC volume_list volumes = { 0 };
 	char *text = mem_resize(NULL, size, 1);
 
 	require(ZSTD_decompress(text, size, packed.bytes, packed.size) == size);
-	require(!volumes_split(text, size, &volumes));
-	*volume = volumes.items[0];
+	/* zstd has verified a checksum of its own. */
+	require(!volume_open(text, size - strlen("end 01234567\n"), volume));
 	return text;
 }

@@ -5,16 +5,16 @@
 
 #define END_MARK "\nend "
 
-static const char *const kinds[] = {
+const char *const kind_words[] = {
 	NULL, "spinlock", "rwlock", "mutex", "rwsem", "semaphore", "percpu-rwsem",
 };
-static const char *const operations[] = {
+const char *const operation_words[] = {
 	[OPERATION_READ] = "read",
 	[OPERATION_WRITE] = "lock",
 	[OPERATION_TRY] = "try",
 	[OPERATION_UNLOCK] = "unlock",
 };
-static const char *const storages[] = { NULL, "static", "pointer", "both" };
+const char *const storage_words[] = { NULL, "static", "pointer", "both" };
 
 /* A letter for each word after the first: any word, a number, a kind, an operation, a storage. */
 static const struct {
@@ -32,34 +32,14 @@ static unsigned index_of(const char *const *words, size_t count, const char *wor
 	return 0;
 }
 
-const char *kind_word(enum lock_kind kind)
-{
-	return kinds[kind];
-}
-
-const char *operation_word(enum lock_operation operation)
-{
-	return operations[operation];
-}
-
-const char *storage_word(unsigned storage)
-{
-	return storages[storage];
-}
-
-enum lock_kind kind_of_word(const char *word)
-{
-	return index_of(kinds, COUNT_OF(kinds), word);
-}
-
 unsigned operation_of_word(const char *word)
 {
-	return index_of(operations, COUNT_OF(operations), word);
+	return index_of(operation_words, COUNT_OF(operation_words), word);
 }
 
 unsigned storage_of_word(const char *word)
 {
-	return index_of(storages, COUNT_OF(storages), word);
+	return index_of(storage_words, COUNT_OF(storage_words), word);
 }
 
 static size_t word_length(const char *at, const char *end)
@@ -112,11 +92,12 @@ static unsigned long checksum(const char *start, const char *end)
 	return crc32_z(0, (const Bytef *)start, (size_t)(end - start));
 }
 
-static struct error *read_header(const char **at, const char *end, struct volume *volume)
+struct error *volume_open(const char *text, size_t size, struct volume *volume)
 {
+	const char *end = volume->end = text + size;
 	struct catalogue_record line;
 
-	if (!read_line_of(at, end, CATALOGUE_MAGIC, 2, &line) || !is_number(line.words[1]))
+	if (!read_line_of(&text, end, CATALOGUE_MAGIC, 2, &line) || !is_number(line.words[1]))
 		return error_hint(error_new("it is not a catalogue, or its first line is damaged"),
 				  "'lockscope catalogue' makes one");
 	if (strtoul(line.words[1], NULL, 10) != CATALOGUE_VERSION)
@@ -124,18 +105,11 @@ static struct error *read_header(const char **at, const char *end, struct volume
 					    "reads version %d",
 					    line.words[1], CATALOGUE_VERSION),
 				  "use a newer lockscope, or make the catalogue again");
-	if (!read_line_of(at, end, "kernel", 3, &line))
+	if (!read_line_of(&text, end, "kernel", 3, &line))
 		return error_new("the catalogue is damaged: it does not name its kernel");
 	memcpy(volume->release, line.words[1], sizeof(volume->release));
 	memcpy(volume->arch, line.words[2], sizeof(volume->arch));
-	volume->records = *at;
-	return NULL;
-}
-
-struct error *volume_peek(const char *text, size_t size, struct volume *volume)
-{
-	TRY(read_header(&text, text + size, volume));
-	volume->records = volume->end = NULL;
+	volume->records = text;
 	return NULL;
 }
 
@@ -145,7 +119,8 @@ static struct error *read_volume(const char **at, const char *end, struct volume
 	struct catalogue_record line;
 	char expected[16];
 
-	TRY(read_header(at, end, volume));
+	TRY(volume_open(start, (size_t)(end - start), volume));
+	*at = volume->records;
 
 	const char *mark = memmem(*at - 1, (size_t)(end - *at) + 1, END_MARK, strlen(END_MARK));
 
@@ -175,7 +150,7 @@ struct error *volumes_split(const char *text, size_t size, volume_list *volumes)
 static bool word_fits(char letter, const char *word)
 {
 	return letter == 'w' || (letter == 'n' && is_number(word)) ||
-	       (letter == 'k' && kind_of_word(word)) ||
+	       (letter == 'k' && index_of(kind_words, COUNT_OF(kind_words), word)) ||
 	       (letter == 'o' && operation_of_word(word)) ||
 	       (letter == 's' && storage_of_word(word));
 }
@@ -220,38 +195,33 @@ static int compare_with_prefix(const char *line, const char *end, const char *pr
 	return strncmp(line, prefix, min_u64(strlen(prefix), (size_t)(end - line)));
 }
 
-void volume_search(const struct volume *volume, struct record_search *search, const char *prefix,
-		   ...)
+struct record_search volume_search(const struct volume *volume, const char *prefix, ...)
 {
+	struct record_search search = { .end = volume->end };
 	const char *low = volume->records, *high = volume->end;
 	va_list arguments;
 
 	va_start(arguments, prefix);
-	vsnprintf(search->prefix, sizeof(search->prefix), prefix, arguments);
+	vsnprintf(search.prefix, sizeof(search.prefix), prefix, arguments);
 	va_end(arguments);
 	while (low < high) {
 		const char *line = low + (high - low) / 2;
 
 		while (line > low && line[-1] != '\n')
 			line--;
-		if (compare_with_prefix(line, volume->end, search->prefix) < 0)
+		if (compare_with_prefix(line, volume->end, search.prefix) < 0)
 			low = (const char *)memchr(line, '\n', (size_t)(volume->end - line)) + 1;
 		else
 			high = line;
 	}
-	search->next = low;
-	search->end = volume->end;
+	search.next = low;
+	return search;
 }
 
-bool record_next(struct record_search *search, struct catalogue_record *record)
+bool record_next(struct record_search *search)
 {
 	return compare_with_prefix(search->next, search->end, search->prefix) == 0 &&
-	       read_record(&search->next, search->end, record);
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
+	       read_record(&search->next, search->end, &search->record);
 }
 
 void volume_write(text_buffer *text, const char *release, const char *arch, struct strlist *records)
@@ -259,7 +229,7 @@ void volume_write(text_buffer *text, const char *release, const char *arch, stru
 	const size_t start = text->count;
 
 	text_printf(text, CATALOGUE_MAGIC " %d\nkernel %s %s\n", CATALOGUE_VERSION, release, arch);
-	vec_sort(&records->lines, compare_lines);
+	vec_sort(&records->lines, text_compare);
 	vec_each(line, &records->lines)
 		text_printf(text, "%s\n", *line);
 	text_printf(text, "end %08lx\n", checksum(text->items + start, text->items + text->count));

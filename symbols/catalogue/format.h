@@ -26,20 +26,20 @@ struct catalogue_record {
 struct record_search {
 	const char *next, *end;
 	char prefix[3 * (MAX_WORD_BYTES + 1)];
+	struct catalogue_record record; /* the latest that record_next() read */
 };
 
 /* Finds the volumes of a file, and checks their checksums. Errors do not name the file. */
 MUST_CHECK struct error *volumes_split(const char *text, size_t size, volume_list *volumes);
-/* Reads only which kernel a volume is for, from its first bytes. */
-MUST_CHECK struct error *volume_peek(const char *text, size_t size, struct volume *volume);
+/* Reads which kernel a volume is for, and takes the rest of the text for its records, unchecked. */
+MUST_CHECK struct error *volume_open(const char *text, size_t size, struct volume *volume);
 /* Checks the form and the order of every record. */
 MUST_CHECK struct error *volume_check(const struct volume *volume);
 
 /* `prefix` is whole words, each with a space after it. */
-PRINTF_LIKE(3, 4)
-void volume_search(const struct volume *volume, struct record_search *search, const char *prefix,
-		   ...);
-bool record_next(struct record_search *search, struct catalogue_record *record);
+PRINTF_LIKE(2, 3)
+struct record_search volume_search(const struct volume *volume, const char *prefix, ...);
+bool record_next(struct record_search *search);
 
 /* Sorts the records, and appends them as a volume. */
 void volume_write(text_buffer *text, const char *release, const char *arch,
@@ -48,13 +48,11 @@ void volume_write(text_buffer *text, const char *release, const char *arch,
 bool is_record_word(const char *text);
 
 /* The words of the file. KIND_NONE and sets of several operations have none. */
-const char *kind_word(enum lock_kind kind);
-const char *operation_word(enum lock_operation operation);
-/* The parsers return 0 for an unknown word. */
-enum lock_kind kind_of_word(const char *word);
+extern const char *const kind_words[], *const operation_words[], *const storage_words[];
+
+/* Both return 0 for an unknown word. */
 unsigned operation_of_word(const char *word);
 unsigned storage_of_word(const char *word);
-const char *storage_word(unsigned storage);
 
 /* The built-in catalogues of Debian's kernels are a zstd frame each. */
 struct packed_volume {
@@ -62,7 +60,7 @@ struct packed_volume {
 	size_t size;
 };
 
-/* Steps to the next built-in volume, from a zeroed `packed`. Fills in release and arch only. */
+/* Steps to the next built-in volume, from a zeroed `packed`. Only release and arch are valid. */
 bool builtin_next(struct packed_volume *packed, struct volume *volume);
 /* Fills in the records too. They point into the result, which the caller frees. */
 NEVER_NULL char *builtin_unpack(struct packed_volume packed, struct volume *volume);

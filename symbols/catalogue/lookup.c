@@ -5,7 +5,6 @@
 #include "base/intern.h"
 #include "base/text_file.h"
 #include "symbols/catalogue/format.h"
-#include "symbols/elf/elf_file.h"
 #include "symbols/resolver.h"
 
 /* The best comes first. */
@@ -63,12 +62,10 @@ static bool volume_has_build(const struct volume *volume, const char *object,
 			     const struct build_id *id)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	struct record_search search;
-	struct catalogue_record record;
+	struct record_search search = volume_search(volume, "object %s ", object);
 
-	volume_search(volume, &search, "object %s ", object);
-	while (id->size && record_next(&search, &record))
-		if (text_equal(record.words[2], build_id_text(&arena, id)))
+	while (id->size && record_next(&search))
+		if (text_equal(search.record.words[2], build_id_text(&arena, id)))
 			return true;
 	return false;
 }
@@ -291,20 +288,18 @@ struct error *catalogue_add_file(struct catalogue *catalogue, const char *path)
 
 static void read_lock(const struct ranked_volume *ranked, struct catalogue_lock *lock)
 {
-	struct record_search search;
-	struct catalogue_record record;
+	struct record_search search = volume_search(&ranked->volume, "lock %s ", lock->name);
 
-	volume_search(&ranked->volume, &search, "lock %s ", lock->name);
-	if (record_next(&search, &record))
-		lock->storage |= (uint8_t)storage_of_word(record.words[2]);
+	if (record_next(&search))
+		lock->storage |= (uint8_t)storage_of_word(search.record.words[2]);
 	if (ranked->fit > FIT_FLAVOUR || lock->size)
 		return;
-	volume_search(&ranked->volume, &search, "member %s ", lock->name);
-	if (!record_next(&search, &record))
+	search = volume_search(&ranked->volume, "member %s ", lock->name);
+	if (!record_next(&search))
 		return;
-	lock->offset = (uint32_t)strtoul(record.words[2], NULL, 10);
-	lock->size = (uint32_t)strtoul(record.words[3], NULL, 10);
-	lock->alignment = (uint32_t)strtoul(record.words[4], NULL, 10);
+	lock->offset = (uint32_t)strtoul(search.record.words[2], NULL, 10);
+	lock->size = (uint32_t)strtoul(search.record.words[3], NULL, 10);
+	lock->alignment = (uint32_t)strtoul(search.record.words[4], NULL, 10);
 }
 
 static const struct catalogue_lock *lock_named(struct catalogue *catalogue, const char *text)
@@ -356,17 +351,15 @@ static const char *corrected(const struct lookup *lookup, const char *name)
 }
 
 /* `site` and `takes` records both end in an operation and a name. Sites need no correction. */
-static void add_records(struct lookup *lookup, struct record_search *search)
+static void add_records(struct lookup *lookup, struct record_search search)
 {
-	struct catalogue_record record;
+	for (const struct catalogue_record *record = &search.record; record_next(&search);) {
+		const char *name = record->words[record->count - 1];
 
-	while (record_next(search, &record)) {
-		const char *name = record.words[record.count - 1];
-
-		if (!text_equal(record.words[0], "site"))
+		if (!text_equal(record->words[0], "site"))
 			name = corrected(lookup, name);
 		if (name &&
-		    operation_of_word(record.words[record.count - 2]) & lookup->call.operations)
+		    operation_of_word(record->words[record->count - 2]) & lookup->call.operations)
 			add_candidate(lookup, name);
 	}
 }
@@ -417,10 +410,8 @@ static bool is_out_of_line(struct catalogue *catalogue, const char *function)
 
 static void ask_takes(struct lookup *lookup, const struct volume *volume, const char *function)
 {
-	struct record_search search;
-
-	volume_search(volume, &search, "takes %s %s ", function, kind_word(lookup->call.kind));
-	add_records(lookup, &search);
+	add_records(lookup,
+		    volume_search(volume, "takes %s %s ", function, kind_words[lookup->call.kind]));
 }
 
 /*
@@ -430,22 +421,20 @@ static void ask_takes(struct lookup *lookup, const struct volume *volume, const 
 static void ask_function(struct lookup *lookup, const struct volume *volume, const char *function,
 			 int depth)
 {
-	struct record_search search;
-	struct catalogue_record record;
+	struct record_search search = volume_search(volume, "beside %s ", function);
 
 	ask_takes(lookup, volume, function);
-	volume_search(volume, &search, "beside %s ", function);
-	while (depth && record_next(&search, &record))
-		ask_takes(lookup, volume, record.words[2]);
-	volume_search(volume, &search, "calls %s ", function);
-	while (depth && record_next(&search, &record)) {
-		if (is_out_of_line(lookup->catalogue, record.words[2]))
+	while (depth && record_next(&search))
+		ask_takes(lookup, volume, search.record.words[2]);
+	search = volume_search(volume, "calls %s ", function);
+	while (depth && record_next(&search)) {
+		if (is_out_of_line(lookup->catalogue, search.record.words[2]))
 			continue;
 		if (++lookup->functions_read > MAX_INLINED_FUNCTIONS) {
 			lookup->found->incomplete = true;
 			return;
 		}
-		ask_function(lookup, volume, record.words[2], depth - 1);
+		ask_function(lookup, volume, search.record.words[2], depth - 1);
 	}
 }
 
@@ -460,14 +449,11 @@ static const struct build_id *build_of(const struct catalogue *catalogue, const 
 static void ask_site(struct lookup *lookup, const struct volume *volume)
 {
 	const struct frame *frame = lookup->call.frame;
-	struct record_search search;
 
-	if (!frame->object ||
-	    !volume_has_build(volume, frame->object, build_of(lookup->catalogue, frame->object)))
-		return;
-	volume_search(volume, &search, "site %s %s %s ", frame->object, frame->site,
-		      kind_word(lookup->call.kind));
-	add_records(lookup, &search);
+	if (frame->object &&
+	    volume_has_build(volume, frame->object, build_of(lookup->catalogue, frame->object)))
+		add_records(lookup, volume_search(volume, "site %s %s %s ", frame->object,
+						  frame->site, kind_words[lookup->call.kind]));
 }
 
 static void ask_additions(struct lookup *lookup)
@@ -497,12 +483,11 @@ static void ask_additions(struct lookup *lookup)
 /* A callee keeps its symbol if only some of its calls were inlined. */
 static void ask_callees(struct lookup *lookup, const struct volume *volume)
 {
-	struct record_search search;
-	struct catalogue_record record;
+	struct record_search search =
+		volume_search(volume, "calls %s ", lookup->call.frame->function);
 
-	volume_search(volume, &search, "calls %s ", lookup->call.frame->function);
-	while (record_next(&search, &record))
-		ask_takes(lookup, volume, record.words[2]);
+	while (record_next(&search))
+		ask_takes(lookup, volume, search.record.words[2]);
 }
 
 static bool is_asked(const struct lookup *lookup, const struct ranked_volume *ranked)
@@ -531,15 +516,14 @@ static void ask_volumes(struct lookup *lookup)
 
 void catalogue_see(struct catalogue *catalogue, struct lock_call call)
 {
-	struct record_search search;
-	struct catalogue_record record;
-
 	rank_volumes(&catalogue->set);
 	vec_each(ranked, &catalogue->set.volumes) {
 		if (ranked->is_users || ranked->fit != FIT_OTHER_SERIES)
 			continue;
-		volume_search(&ranked->volume, &search, "takes %s ", call.frame->function);
-		ranked->callers_known += record_next(&search, &record);
+
+		struct record_search search =
+			volume_search(&ranked->volume, "takes %s ", call.frame->function);
+		ranked->callers_known += record_next(&search);
 		catalogue->most_callers_known =
 			max_u64(catalogue->most_callers_known, ranked->callers_known);
 	}

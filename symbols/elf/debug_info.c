@@ -1,10 +1,8 @@
 #include "symbols/elf/debug_info.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "symbols/elf/die.h"
 #include "symbols/names.h"
 
 /* Limits recursion: a damaged file can nest without end. */
@@ -74,14 +72,12 @@ static Dwarf_Die *unit_at(struct debug_info *info, uint64_t address)
 }
 
 /* `everywhere` also searches inside types and other functions, which is slow but finds lambdas. */
-static bool find_scopes(Dwarf_Die *parent, uint64_t address, bool everywhere, unsigned depth,
+static bool find_scopes(Dwarf_Die parent, uint64_t address, bool everywhere, unsigned depth,
 			struct scopes *scopes)
 {
-	Dwarf_Die die;
-
-	if (depth == MAX_DIE_DEPTH || dwarf_child(parent, &die) != 0)
+	if (depth == MAX_DIE_DEPTH)
 		return false;
-	do {
+	die_each_child(die, parent) {
 		const int tag = dwarf_tag(&die);
 		const bool is_function =
 			tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
@@ -90,13 +86,13 @@ static bool find_scopes(Dwarf_Die *parent, uint64_t address, bool everywhere, un
 		    dwarf_haspc(&die, address) > 0) {
 			if (is_function)
 				scopes->functions[scopes->count++] = die;
-			find_scopes(&die, address, false, depth + 1, scopes);
+			find_scopes(die, address, false, depth + 1, scopes);
 			return true;
 		}
 		if ((everywhere || tag == DW_TAG_namespace) &&
-		    find_scopes(&die, address, everywhere, depth + 1, scopes))
+		    find_scopes(die, address, everywhere, depth + 1, scopes))
 			return true;
-	} while (dwarf_siblingof(&die, &die) == 0);
+	}
 	return false;
 }
 
@@ -129,16 +125,12 @@ static const char *format_place(Dwarf_Die *unit, const char *file, uint64_t line
 
 static const char *place_of_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word file = 0, line = 0;
 	Dwarf_Files *files;
 	const char *path = NULL;
 
-	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
-	    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 &&
-	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
-		path = dwarf_filesrc(files, file, NULL, NULL);
-	return format_place(unit, path, line, arena);
+	if (dwarf_hasattr(inlined, DW_AT_call_file) && dwarf_getsrcfiles(unit, &files, NULL) == 0)
+		path = dwarf_filesrc(files, die_number(*inlined, DW_AT_call_file), NULL, NULL);
+	return format_place(unit, path, die_number(*inlined, DW_AT_call_line), arena);
 }
 
 size_t debug_info_lines(struct debug_info *info, uint64_t address, const char *function,
@@ -151,8 +143,8 @@ size_t debug_info_lines(struct debug_info *info, uint64_t address, const char *f
 
 	if (!row || dwarf_lineno(row, &number) != 0)
 		return 0;
-	if (!find_scopes(unit, address, false, 0, &scopes))
-		find_scopes(unit, address, true, 0, &scopes);
+	if (!find_scopes(*unit, address, false, 0, &scopes))
+		find_scopes(*unit, address, true, 0, &scopes);
 
 	const size_t count = max_u64(scopes.count, 1);
 	struct source_line *found = arena_alloc(arena, count, sizeof(*found));
@@ -199,21 +191,18 @@ static void index_variable(struct debug_info *info, Dwarf_Die *variable)
 			arena_copy(&info->arena, variable, sizeof(*variable)));
 }
 
-static void index_scope(struct debug_info *info, Dwarf_Die *scope, unsigned depth)
+static void index_scope(struct debug_info *info, Dwarf_Die scope, unsigned depth)
 {
-	Dwarf_Die die;
-
-	if (depth == MAX_DIE_DEPTH || dwarf_child(scope, &die) != 0)
-		return;
-	do {
+	die_each_child(die, scope) {
 		const int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_variable)
 			index_variable(info, &die);
-		else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
-			 tag == DW_TAG_lexical_block)
-			index_scope(info, &die, depth + 1);
-	} while (dwarf_siblingof(&die, &die) == 0);
+		else if (depth < MAX_DIE_DEPTH &&
+			 (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+			  tag == DW_TAG_lexical_block))
+			index_scope(info, die, depth + 1);
+	}
 }
 
 /* DWARF has no index of variables by address, so units are read until one has it. */
@@ -226,31 +215,16 @@ static Dwarf_Die *variable_at(struct debug_info *info, uint64_t address)
 			dwarf_get_units(info->dwarf, info->last_indexed, &info->last_indexed, NULL,
 					NULL, &unit, NULL) != 0;
 		if (!info->all_indexed)
-			index_scope(info, &unit, 0);
+			index_scope(info, unit, 0);
 	}
 	return map_get(&info->variables, address, 0);
 }
 
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
-}
-
-static uint64_t size_of(Dwarf_Die *type)
+static uint64_t size_of(Dwarf_Die type)
 {
 	Dwarf_Word size;
 
-	return dwarf_aggregate_size(type, &size) == 0 ? size : 0;
-}
-
-static uint64_t number_attribute(Dwarf_Die *die, unsigned name, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : otherwise;
+	return type.addr && dwarf_aggregate_size(&type, &size) == 0 ? size : 0;
 }
 
 /* The descent into a type: the current type, the offset left inside it, and the path so far. */
@@ -260,53 +234,53 @@ struct type_walk {
 	text_buffer *path;
 };
 
+/* Goes on with the type of a variable, a member or another type. False if that has none. */
+static bool enter_type(struct type_walk *walk, Dwarf_Die die)
+{
+	walk->type = die_reference(die, DW_AT_type);
+	return walk->type.addr;
+}
+
 static bool enter_member(struct type_walk *walk)
 {
-	Dwarf_Die member, type;
-
-	if (dwarf_child(&walk->type, &member) != 0)
-		return false;
-	do {
+	die_each_child(member, walk->type) {
 		const int tag = dwarf_tag(&member);
 
 		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
 		    dwarf_hasattr(&member, DW_AT_declaration) ||
-		    dwarf_hasattr(&member, DW_AT_bit_size) || !type_of(&member, &type))
+		    dwarf_hasattr(&member, DW_AT_bit_size))
 			continue;
 
-		const uint64_t start = number_attribute(&member, DW_AT_data_member_location, 0);
+		const uint64_t start = die_number(member, DW_AT_data_member_location);
+		const uint64_t size = size_of(die_reference(member, DW_AT_type));
+
 		/* An empty base class has size 1, but shares its offset with the next member. */
-		const bool is_empty = tag == DW_TAG_inheritance && size_of(&type) == 1;
-
-		if (is_empty || walk->offset - start >= size_of(&type))
+		if ((tag == DW_TAG_inheritance && size == 1) || walk->offset - start >= size)
 			continue;
-		if (dwarf_diename(&member) && strcmp(dwarf_diename(&member), "_M_elems") != 0)
-			text_printf(walk->path, ".%s", dwarf_diename(&member));
-		walk->type = type;
+		if (die_name(member) && !text_equal(die_name(member), "_M_elems"))
+			text_printf(walk->path, ".%s", die_name(member));
 		walk->offset -= start;
-		return true;
-	} while (dwarf_siblingof(&member, &member) == 0);
+		return enter_type(walk, member);
+	}
 	return false;
 }
 
 static bool enter_element(struct type_walk *walk)
 {
-	uint64_t stride = size_of(&walk->type);
-	Dwarf_Die range;
+	uint64_t stride = size_of(walk->type);
 
-	if (dwarf_child(&walk->type, &range) != 0)
-		return false;
-	do {
-		uint64_t last = number_attribute(&range, DW_AT_upper_bound, UINT64_MAX);
-		uint64_t count = number_attribute(&range, DW_AT_count, last + 1);
+	die_each_child(range, walk->type) {
+		const uint64_t count = dwarf_hasattr(&range, DW_AT_upper_bound)
+					       ? die_number(range, DW_AT_upper_bound) + 1
+					       : die_number(range, DW_AT_count);
 
 		if (!count || stride < count)
 			return false;
 		stride /= count;
 		text_printf(walk->path, "[%" PRIu64 "]", walk->offset / stride);
 		walk->offset %= stride;
-	} while (dwarf_siblingof(&range, &range) == 0);
-	return type_of(&walk->type, &walk->type);
+	}
+	return stride && enter_type(walk, walk->type);
 }
 
 static bool descend(struct type_walk *walk)
@@ -316,7 +290,7 @@ static bool descend(struct type_walk *walk)
 	case DW_TAG_const_type:
 	case DW_TAG_volatile_type:
 	case DW_TAG_atomic_type:
-		return type_of(&walk->type, &walk->type);
+		return enter_type(walk, walk->type);
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
@@ -343,11 +317,11 @@ bool debug_info_member(struct debug_info *info, uint64_t address, uint64_t offse
 	size_t lock_path = 0;
 	unsigned depth = 0;
 
-	if (!variable || !type_of(variable, &walk.type))
+	if (!variable || !enter_type(&walk, *variable))
 		return false;
 	do {
 		if (walk.offset < into_lock &&
-		    text_matches_any(lock_type_names, dwarf_diename(&walk.type))) {
+		    text_matches_any(lock_type_names, die_name(walk.type))) {
 			into_lock = walk.offset;
 			lock_path = path->count;
 		}

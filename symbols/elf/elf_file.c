@@ -7,8 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/cursor.h"
-#include "base/str.h"
+#include "base/decompress.h"
 
 #define MAX_UNPACKED_BYTES (UINT64_C(4) << 30)
 
@@ -62,41 +61,15 @@ struct build_id build_id_of_host(void)
 	return (struct build_id){ 0 };
 }
 
-static bool copy_unpacked(ZSTD_DStream *stream, int from, int to)
+static struct error *append_unpacked(void *context, const void *bytes, size_t size)
 {
-	uint8_t packed[1 << 14], plain[1 << 15];
-	uint64_t total = 0;
-	size_t pending = 1;
+	const int descriptor = *(int *)context;
 
-	for (ssize_t got; (got = read(from, packed, sizeof(packed))) > 0;) {
-		for (ZSTD_inBuffer in = { packed, (size_t)got, 0 }; in.pos < in.size;) {
-			ZSTD_outBuffer out = { plain, sizeof(plain), 0 };
-
-			pending = ZSTD_decompressStream(stream, &out, &in);
-			total += out.pos;
-			if (ZSTD_isError(pending) || total > MAX_UNPACKED_BYTES ||
-			    write(to, plain, out.pos) != (ssize_t)out.pos)
-				return false;
-		}
-	}
-	return pending == 0;
-}
-
-/* libdw decompresses gzip and xz, but not every build supports zstd. Replaces the descriptor. */
-static struct error *unpack_zstd(int *descriptor)
-{
-	ZSTD_DStream *stream = ZSTD_createDStream();
-	int plain = memfd_create("elf", MFD_CLOEXEC);
-	bool done = stream && plain >= 0 && copy_unpacked(stream, *descriptor, plain);
-
-	ZSTD_freeDStream(stream);
-	close(*descriptor);
-	*descriptor = plain;
-	if (done)
-		return NULL;
-	if (plain >= 0)
-		close(plain);
-	return error_new("cannot unpack its zstd data");
+	if ((uint64_t)lseek(descriptor, 0, SEEK_CUR) + size > MAX_UNPACKED_BYTES)
+		return error_new("it unpacks to more than %d GB", (int)(MAX_UNPACKED_BYTES >> 30));
+	return write(descriptor, bytes, size) == (ssize_t)size
+		       ? NULL
+		       : error_from_errno("cannot unpack it");
 }
 
 /* A recording can name any path, and merely opening a device or a FIFO can do harm. */
@@ -110,10 +83,20 @@ static struct error *open_regular(const char *path, int *descriptor)
 	*descriptor = open(path, O_RDONLY | O_CLOEXEC);
 	if (*descriptor < 0)
 		return error_from_errno("cannot open it");
-	if (pread(*descriptor, magic, sizeof(magic), 0) == sizeof(magic) &&
-	    load_u32(magic, HOST_IS_BIG_ENDIAN) == ZSTD_MAGICNUMBER)
-		return unpack_zstd(descriptor);
-	return NULL;
+	if (pread(*descriptor, magic, sizeof(magic), 0) != sizeof(magic) ||
+	    load_u32(magic, HOST_IS_BIG_ENDIAN) != ZSTD_MAGICNUMBER)
+		return NULL;
+
+	/* libdw decompresses gzip and xz, but not every build supports zstd. */
+	close(*descriptor);
+	*descriptor = memfd_create("elf", MFD_CLOEXEC);
+	if (*descriptor < 0)
+		return error_from_errno("cannot unpack it");
+
+	struct error *error = decompress_file(path, append_unpacked, descriptor);
+	if (error)
+		close(*descriptor);
+	return error;
 }
 
 static int find_nothing(UNUSED Dwfl_Module *module, UNUSED void **data, UNUSED const char *name,
@@ -182,8 +165,7 @@ struct error *elf_file_open(const char *path, struct elf_file **out)
 		file->elf = dwfl_module_getelf(file->module, &file->bias);
 
 	bool is_elf = file->elf && gelf_getehdr(file->elf, &file->header);
-	/* The section headers come last in the file, and libelf ignores them if they are cut off.
-	 */
+	/* The section headers come last, and libelf ignores them if they are cut off. */
 	if (!is_elf || (file->header.e_shoff && !elf_nextscn(file->elf, NULL))) {
 		elf_file_close(file);
 		return error_new(is_elf ? "it was cut short" : "it is not a readable ELF file");

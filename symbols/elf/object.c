@@ -9,27 +9,24 @@
 
 #include "symbols/elf/debug_info.h"
 
-static const char *copy_option(struct symbol_search *search, const char *text)
+const char *search_refusal(struct symbol_search *search, const char *path, struct error *error)
 {
-	return text ? arena_strdup(&search->arena, text) : NULL;
+	const char *text = arena_printf(&search->arena, "%s is not used: %s", path, error->message);
+
+	error_free(error);
+	return text;
 }
 
-static const char *copy_folder_option(struct symbol_search *search, const char *flag,
-				      const char *path)
+static void check_folder(struct symbol_search *search, const char *flag, const char *path)
 {
-	if (path && access(path, R_OK) != 0) {
-		struct error *error = error_from_errno("%s %s is not used", flag, path);
-
-		strlist_add(&search->warnings, "%s", error->message);
-		error_free(error);
-	}
-	return copy_option(search, path);
+	if (path && access(path, R_OK) != 0)
+		strlist_add(&search->warnings, "%s %s is not used: %m", flag, path);
 }
 
 void search_init(struct symbol_search *search, const struct machine *machine, const char *recording,
 		 const struct symbol_options *options)
 {
-	*search = (struct symbol_search){ .machine = machine, .copy_fd = -1 };
+	*search = (struct symbol_search){ .machine = machine, .options = *options, .copy_fd = -1 };
 	if (recording && strcmp(recording, "-") != 0) {
 		size_t length = strlen(recording);
 
@@ -37,19 +34,18 @@ void search_init(struct symbol_search *search, const struct machine *machine, co
 			length--;
 		search->recording = arena_copy(&search->arena, recording, length);
 	}
-	search->options.kallsyms = copy_option(search, options->kallsyms);
-	search->options.vmlinux = copy_option(search, options->vmlinux);
-	search->options.modules_dir = copy_folder_option(search, "--modules", options->modules_dir);
-	search->options.symfs = copy_folder_option(search, "--symfs", options->symfs);
-	search->options.buildid_dir =
-		copy_folder_option(search, "--buildid-dir", options->buildid_dir);
-	search->options.debuginfod = options->debuginfod;
+	check_folder(search, "--modules", options->modules_dir);
+	check_folder(search, "--symfs", options->symfs);
+	check_folder(search, "--buildid-dir", options->buildid_dir);
 }
 
 void search_free(struct symbol_search *search)
 {
 	if (search->copy_fd >= 0)
 		close(search->copy_fd);
+	vec_each(object, &search->objects)
+		object_free(*object);
+	vec_free(&search->objects);
 	strlist_free(&search->warnings);
 	arena_free(&search->arena);
 }
@@ -243,11 +239,10 @@ static void search_add_from_server(struct symbol_search *search, path_list *path
 	if (error) {
 		/* Every further request would wait for the same time-out. */
 		search->server_failed = true;
-		strlist_add(&search->warnings, "--debuginfod is not used: %s", error->message);
+		strlist_add(&search->warnings, "%s", search_refusal(search, "--debuginfod", error));
 	} else if (path) {
 		search_add(search, paths, "%s", path);
 	}
-	error_free(error);
 }
 
 const char *search_folder_of(struct symbol_search *search, const char *path)
@@ -255,24 +250,6 @@ const char *search_folder_of(struct symbol_search *search, const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash ? arena_copy(&search->arena, path, (size_t)(slash - path)) : ".";
-}
-
-struct build_id search_recorded_id(const struct symbol_search *search,
-				   const struct mapping *mapping)
-{
-	struct build_id id = mapping->build_id;
-
-	if (id.size)
-		return id;
-	vec_each(object, &search->machine->objects) {
-		if (!text_equal(object->path, mapping->path))
-			continue;
-		/* The file was replaced during the recording, and this mapping could be either. */
-		if (id.size && !build_id_equal(&id, &object->build_id))
-			return (struct build_id){ 0 };
-		id = object->build_id;
-	}
-	return id;
 }
 
 enum search_stage { STAGE_FRESH, STAGE_PROPOSED, STAGE_FOLLOWED_LINKS };
@@ -331,9 +308,9 @@ static void try_file(struct object *object, struct symbol_search *search, const 
 		return;
 	}
 	if (user_named && !object->refusal)
-		object->refusal =
-			arena_printf(&search->arena, "%s is not used: %s", path, error->message);
-	error_free(error);
+		object->refusal = search_refusal(search, path, error);
+	else
+		error_free(error);
 	elf_file_close(file);
 }
 

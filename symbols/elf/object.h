@@ -17,6 +17,7 @@ struct symbol_search {
 	struct symbol_options options;
 	struct arena arena; /* lives as long as the symbols */
 	struct strlist warnings;
+	VEC(struct object *) objects; /* all modules and programs, which search_free() frees */
 	bool server_failed;
 	int copy_fd; /* of search_readable_path(), or -1 */
 };
@@ -41,17 +42,16 @@ void search_add_cached(struct symbol_search *search, path_list *paths, const str
 void search_add_packed(struct symbol_search *search, path_list *paths, const char *ending);
 /* Adds the one of those that lies nearest to the recording; none, if two are equally near. */
 void search_add_nearest_packed(struct symbol_search *search, path_list *paths, const char *ending);
-/* Turns a member's path into that of a copy, valid until the next call. Leaves other paths alone.
- */
+/* Turns a member's path, and no other, into that of a copy, valid until the next call. */
 MUST_CHECK struct error *search_readable_path(struct symbol_search *search, const char **path);
 
 /* Whether this host has the recorded hostname and kernel release. */
 bool search_is_on_recorded_host(const struct symbol_search *search);
 /* The directory part of a path; "." for a bare name. */
 NEVER_NULL const char *search_folder_of(struct symbol_search *search, const char *path);
-/* A mapping's build id, from its mmap record or else from the recording's build id table. */
-struct build_id search_recorded_id(const struct symbol_search *search,
-				   const struct mapping *mapping);
+/* The text "PATH is not used: WHY". Frees the error. */
+NEVER_NULL const char *search_refusal(struct symbol_search *search, const char *path,
+				      struct error *error);
 
 struct debug_info;
 
@@ -65,6 +65,7 @@ struct object {
 	const char *source;  /* where its symbols came from, or NULL */
 	const char *refusal; /* why the first user-named file was rejected */
 	uint64_t frames, resolved;
+	bool sought; /* a program that was asked for a name */
 
 	path_list user_named, candidates; /* for `propose` to fill */
 	size_t tried;

@@ -1,18 +1,16 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include "base/cursor.h"
-#include "base/map.h"
+#include "base/intern.h"
 #include "base/text_file.h"
-#include "symbols/symbols.h"
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
 struct kallsyms_parser {
 	struct kallsyms *out;
 	bool started;
-	uint16_t last_module;	      /* of the last line that had one */
-	MAP(uint16_t) module_numbers; /* from the hash and length of a name */
-	bool hidden, placed;	      /* some function has address zero; some has a real one */
+	struct interner *modules; /* an id less one indexes out->modules */
+	bool hidden, placed;	  /* some function has address zero; some has a real one */
 };
 
 static uint64_t word_at(const char *at)
@@ -102,18 +100,12 @@ static bool add_to_module(struct kallsyms_parser *parser, struct symbol symbol, 
 {
 	struct kallsyms *out = parser->out;
 	const size_t length = strcspn(module, "] \t\r\n");
-	const uint64_t hash = hash_bytes(module, length);
-	uint16_t *number = map_get(&parser->module_numbers, hash, length);
 
-	if (module[length] != ']' || (!number && out->modules.count > UINT16_MAX))
+	if (module[length] != ']' || out->modules.count > UINT16_MAX)
 		return false;
-	if (!number) {
-		number = ARENA_NEW(&out->names, uint16_t);
-		*number = (uint16_t)out->modules.count;
-		map_put(&parser->module_numbers, hash, length, number);
+	symbol.module = (uint16_t)(intern(parser->modules, module, length)->id - 1);
+	if (symbol.module == out->modules.count)
 		vec_push(&out->modules, arena_copy(&out->names, module, length));
-	}
-	symbol.module = parser->last_module = *number;
 	vec_push(&out->in_modules, symbol);
 	return true;
 }
@@ -159,13 +151,14 @@ static bool is_symbol_line(struct span line)
 }
 
 /* The text ends inside a module. Its lines are unsorted, so any of its symbols may be missing. */
-static void drop_last_module(struct kallsyms_parser *parser)
+static void drop_last_module(struct kallsyms *kallsyms)
 {
-	symbol_table *table = &parser->out->in_modules;
+	symbol_table *table = &kallsyms->in_modules;
+	const uint16_t module = vec_last(table)->module;
 
-	while (table->count && vec_last(table)->module == parser->last_module)
+	while (table->count && vec_last(table)->module == module)
 		table->count--;
-	parser->out->cut_module = parser->out->modules.items[parser->last_module];
+	kallsyms->cut_module = kallsyms->modules.items[module];
 }
 
 static struct error *parse_lines(void *context, struct span lines)
@@ -181,7 +174,7 @@ static struct error *parse_lines(void *context, struct span lines)
 	for (const char *at = lines.at; at < lines.end; at++) {
 		at = skip_blanks(at);
 		if (at >= last && *at && parser->out->in_modules.count && !strchr(at, ']')) {
-			drop_last_module(parser);
+			drop_last_module(parser->out);
 			break;
 		}
 		if (!ends_line(*at) && !parse_line(parser, &at))
@@ -195,13 +188,14 @@ static struct error *parse_lines(void *context, struct span lines)
 static struct text_reader start(struct kallsyms_parser *parser)
 {
 	*parser->out = (struct kallsyms){ 0 };
+	parser->modules = interner_create();
 	return (struct text_reader){ MAX_KALLSYMS_BYTES, is_symbol_line, parse_lines, parser };
 }
 
 /* Returns `error`, from reading, or else checks that some function has an address. */
 static struct error *finish(struct kallsyms_parser *parser, struct error *error)
 {
-	map_free(&parser->module_numbers);
+	interner_destroy(parser->modules);
 	if (!error && parser->placed) {
 		table_sort(&parser->out->core);
 		table_sort(&parser->out->in_modules);

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/memory.h"
 #include "symbols/elf/object.h"
 #include "symbols/kernel/layout.h"
 #include "symbols/table.h"

@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include "symbols/elf/elf_file.h"
-#include "symbols/kernel/layout.h"
 #include "symbols/names.h"
 
 #define MAX_IMAGE_BYTES (UINT64_C(256) << 20)
@@ -181,14 +179,12 @@ static void consider(struct kallsyms_finder *finder, struct error *error,
 		return;
 	}
 
-	const char *refusal =
-		arena_printf(&search->arena, "%s is not used: %s", found->source, error->message);
+	const char *refusal = search_refusal(search, found->source, error);
 
 	if (trust == NAMED)
 		strlist_add(&search->warnings, "%s", refusal);
 	else if (!finder->out->refusal)
 		finder->out->refusal = refusal;
-	error_free(error);
 	kallsyms_free(&found->kallsyms);
 }
 
@@ -215,67 +211,50 @@ static void try_embedded(struct kallsyms_finder *finder)
 {
 	const struct machine *machine = finder->search->machine;
 	struct found_kallsyms found = { .source = "the recording's own kallsyms" };
-	char *text = NULL;
-	size_t size = 0;
+	AUTO_VEC text_buffer text = { 0 };
 
 	if (finder->out->source || !machine->read_kallsyms)
 		return;
 
-	struct error *error = machine->read_kallsyms(machine->kallsyms_context, &text, &size);
+	struct error *error = machine->read_kallsyms(machine->kallsyms_context, &text);
 
-	if (error || size)
-		consider(finder, error ? error : kallsyms_parse(text, size, &found.kallsyms),
+	if (error || text.count)
+		consider(finder,
+			 error ? error : kallsyms_parse(text.items, text.count, &found.kallsyms),
 			 &found, THIS_BOOT);
-	free(text);
 }
 
 static const char *const packings[] = { "", ".gz", ".zst", ".xz", ".bz2" };
 
-static void add_neighbour(struct strlist *paths, const char *start, const char *end,
-			  const char *name)
+/* Tries the first `length` bytes of the recording's path and `name`, plain and compressed. */
+static void try_neighbour(struct kallsyms_finder *finder, const char *recording, ptrdiff_t length,
+			  const char *name, enum kallsyms_trust trust)
 {
-	for (size_t i = 0; i < COUNT_OF(packings); i++)
-		strlist_add(paths, "%.*s%s%s", (int)(end - start), start, name, packings[i]);
+	path_list paths = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(packings) && !finder->out->source; i++)
+		search_add(finder->search, &paths, "%.*s%s%s", (int)length, recording, name,
+			   packings[i]);
+	try_files(finder, &paths, trust);
 }
 
-/*
- * Adds where a kallsyms is looked for beside a recording. For run.data.zst that is
- * run.data.zst.kallsyms, then run.data.kallsyms, run.kallsyms and kallsyms.
- */
-static void symbols_neighbours(const char *recording, struct strlist *paths)
-{
-	const char *end = recording + strlen(recording);
-
-	while (end > recording + 1 && end[-1] == '/')
-		end--;
-
-	const char *name = end;
-	while (name > recording && name[-1] != '/')
-		name--;
-	add_neighbour(paths, recording, end, ".kallsyms");
-	for (; end > name; end--)
-		if (*end == '.')
-			add_neighbour(paths, recording, end, ".kallsyms");
-	add_neighbour(paths, recording, name, "kallsyms");
-}
-
+/* Beside run.data.zst: run.data.zst.kallsyms, then run.data.kallsyms, run.kallsyms and kallsyms. */
 static void try_neighbours(struct kallsyms_finder *finder, const char *recording)
 {
-	/* After `gzip perf.data*`, perf.data.kallsyms.gz still bears the recording's name. */
-	size_t named = COUNT_OF(packings);
-	struct strlist names = { 0 };
+	const char *name = name_of_file(recording), *end = name + strlen(name);
 
-	for (size_t i = 1; i < COUNT_OF(packings); i++)
-		named += text_ends_with(recording, packings[i]) ? COUNT_OF(packings) : 0;
+	try_neighbour(finder, recording, end - recording, ".kallsyms", NAMED);
+	while (end-- > name + 1) {
+		enum kallsyms_trust trust = NEARBY;
 
-	symbols_neighbours(recording, &names);
-	for (size_t i = 0; i < names.lines.count; i++) {
-		path_list paths = { 0 };
-
-		search_add(finder->search, &paths, "%s", names.lines.items[i]);
-		try_files(finder, &paths, i < named ? NAMED : NEARBY);
+		/* After `gzip perf.data*`, perf.data.kallsyms.gz still bears the recording's name.
+		 */
+		for (size_t i = 0; i < COUNT_OF(packings); i++)
+			trust = text_equal(end, packings[i]) ? NAMED : trust;
+		if (*end == '.')
+			try_neighbour(finder, recording, end - recording, ".kallsyms", trust);
 	}
-	strlist_free(&names);
+	try_neighbour(finder, recording, name - recording, "kallsyms", NEARBY);
 }
 
 /* A member with any other name, such as proc/kallsyms, must prove to be of the recorded boot. */
@@ -329,7 +308,7 @@ struct error *kallsyms_find(struct symbol_search *search, struct found_kallsyms 
 	try_embedded(&finder);
 	if (search->machine->packed.recording)
 		try_packed(&finder, &search->machine->packed);
-	if (!out->source && search->recording)
+	if (search->recording)
 		try_neighbours(&finder, search->recording);
 	if (!out->source)
 		try_by_build_id(&finder);

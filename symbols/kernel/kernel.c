@@ -1,7 +1,5 @@
 #include "symbols/kernel/kernel.h"
 
-#include "base/vec.h"
-
 /* Where the symbols do not show the image's end, this much behind the last may belong to it. */
 #define UNLISTED_DATA (UINT64_C(64) << 20)
 #define MAX_FUNCTION_BYTES (UINT64_C(64) << 10)
@@ -76,8 +74,8 @@ static struct error *open_named_vmlinux(struct kernel *kernel, const char *path)
 	struct error *error = elf_file_open(path, &file);
 
 	if (error) {
-		strlist_add(&kernel->search->warnings, "%s is not used: %s", path, error->message);
-		error_free(error);
+		strlist_add(&kernel->search->warnings, "%s",
+			    search_refusal(kernel->search, path, error));
 		return NULL;
 	}
 	error = object_check(&kernel->object, kernel->search, file);
@@ -147,8 +145,8 @@ static void load(struct kernel *kernel)
 	if (LIKELY(kernel->loaded))
 		return;
 	kernel->loaded = true;
-	error_free(seek_kallsyms(kernel)); /* only a file from the options can fail, and
-					      kernel_init() checked that */
+	/* Only a file from the options can fail, and kernel_init() has checked that. */
+	error_free(seek_kallsyms(kernel));
 	modules_init(&kernel->modules, kernel->search, found);
 	measure_kallsyms(found, kernel->search->machine);
 	if (!found->kallsyms.core.count || found->is_cut)
@@ -251,9 +249,13 @@ static bool percpu_original(const struct kernel *kernel, uint64_t address, uint6
 
 	if (!count)
 		return false;
-	*in_image =
+
+	const uint64_t original =
 		sections->at[SYM_PERCPU_START] + (address - kernel->percpu_areas.items[count - 1]);
-	return sections_enclose(sections, SYM_PERCPU_START, *in_image);
+	if (!sections_enclose(sections, SYM_PERCPU_START, original))
+		return false;
+	*in_image = original;
+	return true;
 }
 
 /* Areas start on a page, and the lock lies in the first 4 KB of its run queue. */
@@ -313,11 +315,8 @@ struct location kernel_locate_data(struct kernel *kernel, uint64_t address, enum
 	*origin = location.object ? ORIGIN_MODULE : ORIGIN_UNKNOWN;
 	if (location.object || !kernel->names.table)
 		return location;
-	*origin = percpu_original(kernel, address, &in_image) ? ORIGIN_PERCPU : ORIGIN_UNKNOWN;
-	if (*origin != ORIGIN_PERCPU) {
-		in_image = address - kernel->names.slide;
-		*origin = origin_in_image(kernel, in_image);
-	}
+	*origin = percpu_original(kernel, address, &in_image) ? ORIGIN_PERCPU
+							      : origin_in_image(kernel, in_image);
 	if (*origin == ORIGIN_STATIC || *origin == ORIGIN_PERCPU)
 		return locate_in_image(kernel, in_image, false);
 	if (*origin == ORIGIN_DYNAMIC && address >= X86_64_MODULES &&

@@ -1,8 +1,5 @@
 #include "symbols/kernel/layout.h"
 
-#include "base/str.h"
-#include "base/vec.h"
-
 static const char *const names[SECTION_SYMBOL_COUNT] = {
 	[SYM_STEXT] = "_stext",
 	[SYM_ETEXT] = "_etext",

@@ -2,11 +2,9 @@
 
 #include <fts.h>
 
-#include "base/vec.h"
 #include "symbols/names.h"
 
-/* "kernel/fs/a-b.ko.zst" and "[a_b]" are both a_b. The caller frees it. */
-static char *module_name(const char *path)
+char *module_name(const char *path)
 {
 	const char *base = name_of_file(path);
 	char *name = mem_strdup(base + (base[0] == '['));
@@ -23,16 +21,18 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
 }
 
 /* Symlinks to directories are not followed: `build` points to a whole source tree. */
-static void list_files(struct modules *modules, const char *folder)
+void module_files_below(const char *folder, struct strlist *paths)
 {
-	char *roots[] = { arena_strdup(&modules->search->arena, folder), NULL };
-	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_entries);
+	AUTO_FREE char *root = mem_strdup(folder);
+	FTS *walk = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+			     compare_entries);
 
 	if (!walk)
 		return;
 	for (const FTSENT *entry; (entry = fts_read(walk));)
-		if (text_ends_with(entry->fts_name, ".ko") || strstr(entry->fts_name, ".ko."))
-			search_add(modules->search, &modules->files, "%s", entry->fts_path);
+		if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
+		    (text_ends_with(entry->fts_name, ".ko") || strstr(entry->fts_name, ".ko.")))
+			strlist_append(paths, "%s", entry->fts_path);
 	fts_close(walk);
 }
 
@@ -43,17 +43,16 @@ static void propose_files(struct object *object, struct symbol_search *search)
 	struct modules *modules = module->all;
 
 	if (!modules->files_listed && search->options.modules_dir)
-		list_files(modules, search->options.modules_dir);
+		module_files_below(search->options.modules_dir, &modules->files);
 	for (size_t i = 0; !modules->files_listed && i < packed->count; i++)
 		if (text_ends_with(packed->paths[i], ".ko"))
-			vec_push(&modules->files, packed->paths[i]);
+			strlist_append(&modules->files, "%s", packed->paths[i]);
 	modules->files_listed = true;
-	vec_each(path, &modules->files) {
-		char *name = module_name(*path);
+	vec_each(path, &modules->files.lines) {
+		AUTO_FREE char *name = module_name(*path);
 
 		if (strcmp(name, object->name) == 0)
-			vec_push(&object->user_named, *path);
-		free(name);
+			search_add(search, &object->user_named, "%s", *path);
 	}
 	if (!module->path || module->path[0] != '/')
 		return;
@@ -72,13 +71,14 @@ static struct module *add_module(struct modules *modules, const char *name)
 	module->object.propose = propose_files;
 	module->all = modules;
 	vec_push(&modules->all, module);
+	vec_push(&modules->search->objects, &module->object);
 	return module;
 }
 
 /* Adds a recorded mapping. The first `listed` modules came from kallsyms, and may match it. */
 static void add_recorded(struct modules *modules, size_t listed, const struct mapping *mapping)
 {
-	char *name = module_name(mapping->path);
+	AUTO_FREE char *name = module_name(mapping->path);
 	struct module *module = NULL;
 
 	for (size_t i = 0; i < listed && !module; i++)
@@ -90,9 +90,8 @@ static void add_recorded(struct modules *modules, size_t listed, const struct ma
 	module->start = mapping->start;
 	module->length = mapping->length;
 	module->path = mapping->path;
-	module->object.build_id = search_recorded_id(modules->search, mapping);
+	module->object.build_id = mapping->build_id;
 	vec_push(&modules->mapped, (struct module_start){ module->start, module });
-	free(name);
 }
 
 static uint64_t page_of(uint64_t address)
@@ -126,7 +125,8 @@ static struct relocation plan_relocation(const struct modules *modules, const st
 
 static void relocate_symbols(struct modules *modules, struct found_kallsyms *found)
 {
-	struct relocation *relocations = mem_alloc(modules->all.count, sizeof(*relocations));
+	AUTO_FREE struct relocation *relocations =
+		mem_alloc(modules->all.count, sizeof(*relocations));
 	const symbol_table *listed = &found->kallsyms.in_modules;
 
 	vec_each(symbol, listed)
@@ -147,7 +147,6 @@ static void relocate_symbols(struct modules *modules, struct found_kallsyms *fou
 		module->listed = true;
 		module->object.source = found->source;
 	}
-	free(relocations);
 	vec_free(&found->kallsyms.in_modules);
 	table_sort(&modules->symbols);
 }
@@ -192,12 +191,10 @@ void modules_init(struct modules *modules, struct symbol_search *search,
 
 void modules_free(struct modules *modules)
 {
-	vec_each(module, &modules->all)
-		object_free(&(*module)->object);
 	vec_free(&modules->all);
 	vec_free(&modules->mapped);
 	vec_free(&modules->symbols);
-	vec_free(&modules->files);
+	strlist_free(&modules->files);
 }
 
 /* A mapping's length includes the module's data, so it can overlap the following modules. */

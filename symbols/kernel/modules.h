@@ -26,9 +26,14 @@ struct modules {
 	VEC(struct module_start) mapped; /* by address */
 	/* From kallsyms, at the recording's addresses. A symbol's `module` indexes `all`. */
 	symbol_table symbols;
-	path_list files; /* under --modules */
+	struct strlist files; /* under --modules, and in the recording's archive */
 	bool files_listed;
 };
+
+/* "kernel/fs/a-b.ko.zst" and "[a_b]" are both a_b. The caller frees the name. */
+NEVER_NULL char *module_name(const char *path);
+/* Appends the paths of the .ko files below a folder, compressed ones too, in order of name. */
+void module_files_below(const char *folder, struct strlist *paths);
 
 /* Moves the modules' symbols out of `found`, which still owns their names. */
 void modules_init(struct modules *modules, struct symbol_search *search,

@@ -1,8 +1,5 @@
 #include "symbols/user/address_spaces.h"
 
-#include "base/str.h"
-#include "base/vec.h"
-
 /*
  * A segment tree. Leaf `bounds.count + n` covers the addresses from bound n to bound n + 1. A range
  * is listed at the few nodes that cover it exactly. Node n's list starts at numbers[firsts[n]].
@@ -122,7 +119,6 @@ enum {
 struct process_history {
 	space_list changes;
 	struct long_history *indexed;
-	struct known_mapping *newest_known;
 };
 
 struct long_history {
@@ -152,22 +148,14 @@ static const struct space_change *change_of(const struct address_spaces *spaces,
 /* Few of a recording's mappings are ever asked for, and only those get their start. */
 static const struct mapping *mapping_of(struct address_spaces *spaces, uint32_t space)
 {
-	const struct space_change *change = change_of(spaces, space);
-	struct process_history *history = map_get(&spaces->histories, change->pid, 0);
-	struct known_mapping *known =
-		history->indexed ? map_get(&spaces->mappings, space, 0) : history->newest_known;
+	struct known_mapping *known = map_get(&spaces->mappings, space, 0);
 
-	while (known && known->space != space)
-		known = known->older;
-	if (known)
-		return &known->mapping;
-	known = ARENA_NEW(&spaces->arena, struct known_mapping);
-	*known = (struct known_mapping){ *change->mapping, .space = space,
-					 .older = history->newest_known };
-	known->mapping.start = change->start;
-	history->newest_known = known;
-	if (history->indexed)
+	if (!known) {
+		known = ARENA_NEW(&spaces->arena, struct known_mapping);
+		known->mapping = *change_of(spaces, space)->mapping;
+		known->mapping.start = change_of(spaces, space)->start;
 		map_put(&spaces->mappings, space, 0, known);
+	}
 	return &known->mapping;
 }
 

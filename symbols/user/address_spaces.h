@@ -7,14 +7,6 @@
 #pragma once
 
 #include "base/machine.h"
-#include "base/map.h"
-#include "base/memory.h"
-#include "base/vec.h"
-
-/*
- * Finds the latest of many overlapping, numbered ranges that covers an address. A lookup takes
- * logarithmic time, however often a process remaps the same memory.
- */
 
 /* The numbers of address space changes, in ascending order. */
 typedef VEC(uint32_t) space_list;
@@ -26,6 +18,10 @@ struct numbered_range {
 
 typedef VEC(struct numbered_range) range_list;
 
+/*
+ * Finds the latest of many overlapping, numbered ranges that covers an address. A lookup takes
+ * logarithmic time, however often a process remaps the same memory.
+ */
 struct range_index;
 
 /* `ranges` must be sorted by number. */
@@ -38,14 +34,12 @@ uint32_t range_index_latest(const struct range_index *index, uint64_t address, u
 struct known_mapping {
 	struct mapping mapping;
 	struct placement *placement; /* for programs.c to fill */
-	struct known_mapping *older; /* of its process */
-	uint32_t space;
 };
 
 struct address_spaces {
 	const struct machine *machine;
 	MAP(struct process_history) histories; /* from a pid */
-	MAP(struct known_mapping) mappings;    /* by space, for processes with many */
+	MAP(struct known_mapping) mappings;    /* by space */
 	struct recent_answer *recent;	       /* NULL until the first question */
 	struct arena arena;
 };
@@ -65,8 +59,7 @@ const struct mapping *spaces_code_below(struct address_spaces *spaces, uint32_t 
 
 typedef VEC(const struct mapping *) mapping_list;
 
-/* The code from files that was mapped since the last exec, in a parent too. Their starts are unset.
- */
+/* The code from files that was mapped since the last exec, in a parent too; without starts. */
 mapping_list spaces_code(struct address_spaces *spaces, uint32_t space);
 
 /* Whether the mapping is of a file, not the heap, a stack or other anonymous memory. */

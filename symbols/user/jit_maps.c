@@ -1,23 +1,15 @@
-#include "symbols/user/jit_maps.h"
-
+/* The names that a just-in-time compiler gives its code, in /tmp/perf-PID.map. */
 #include <inttypes.h>
 
 #include "base/text_file.h"
+#include "symbols/user/programs.h"
 
 enum { MAX_MAP_BYTES = 1 << 30, MAX_SYMBOLS = 1 << 22 };
 
 struct jit_map {
-	struct object object;
 	symbol_table symbols;
 	struct arena *names;
 };
-
-void jit_maps_free(struct jit_maps *maps)
-{
-	map_each(slot, &maps->by_pid)
-		vec_free(&slot->value->symbols);
-	map_free(&maps->by_pid);
-}
 
 /* "START SIZE NAME", with both numbers in hex. Leaves the name in `line`. */
 static bool take_range(struct span *line, struct symbol *symbol)
@@ -78,30 +70,30 @@ static void drop_overlaps(symbol_table *symbols)
 	symbols->count = kept;
 }
 
-static void read_map(struct jit_map *map, struct symbol_search *search, const char *path)
+static void read_map(struct object *object, struct symbol_search *search, const char *path)
 {
+	struct jit_map map = { .names = &search->arena };
 	const char *readable = path;
 	struct error *error = search_readable_path(search, &readable);
 
-	map->names = &search->arena;
 	if (!error)
 		error = text_file_scan(readable, &(struct text_reader){ MAX_MAP_BYTES, is_map_line,
-									add_lines, map });
+									add_lines, &map });
 	if (error) {
-		strlist_add(&search->warnings, "%s is not used: %s", path, error->message);
-		error_free(error);
-		map->symbols.count = 0;
+		strlist_add(&search->warnings, "%s", search_refusal(search, path, error));
+		vec_free(&map.symbols);
 		return;
 	}
-	table_sort(&map->symbols);
-	drop_overlaps(&map->symbols);
-	map->object.source = path;
+	table_sort(&map.symbols);
+	drop_overlaps(&map.symbols);
+	object->symbols = map.symbols;
+	object->source = path;
 }
 
-static struct jit_map *open_map(struct symbol_search *search, uint32_t pid)
+static struct object *open_map(struct symbol_search *search, uint32_t pid)
 {
-	struct jit_map *map = ARENA_NEW(&search->arena, struct jit_map);
-	const char *name = arena_printf(&search->arena, "perf-%" PRIu32 ".map", pid);
+	struct object *object = ARENA_NEW(&search->arena, struct object);
+	const char *name = object->name = arena_printf(&search->arena, "perf-%" PRIu32 ".map", pid);
 	const char *symfs = search->options.symfs;
 	AUTO_VEC path_list paths = { 0 };
 
@@ -115,24 +107,25 @@ static struct jit_map *open_map(struct symbol_search *search, uint32_t pid)
 			   name);
 	if (search_is_on_recorded_host(search))
 		search_add(search, &paths, "/tmp/%s", name);
-	map->object.name = name;
 	if (paths.count)
-		read_map(map, search, paths.items[0]);
-	return map;
+		read_map(object, search, paths.items[0]);
+	return object;
 }
 
-struct location jit_maps_locate(struct jit_maps *maps, struct symbol_search *search, uint32_t pid,
-				uint64_t address)
+struct location programs_locate_generated(struct programs *programs, uint32_t space,
+					  uint64_t address)
 {
-	struct jit_map *map = map_get(&maps->by_pid, pid, 0);
+	const struct mapping *mapping = spaces_mapping(&programs->spaces, space, address);
 
-	if (!map) {
-		map = open_map(search, pid);
-		map_put(&maps->by_pid, pid, 0, map);
-	}
+	if (!mapping || !mapping->executable || mapping_has_file(mapping))
+		return (struct location){ 0 };
 
+	const uint32_t pid = spaces_pid(&programs->spaces, space);
+	if (!map_get(&programs->jit_maps, pid, 0))
+		map_put(&programs->jit_maps, pid, 0, open_map(programs->search, pid));
+
+	struct object *map = map_get(&programs->jit_maps, pid, 0);
 	const struct symbol *symbol = table_at(&map->symbols, address);
-
-	return symbol ? (struct location){ &map->object, symbol->name, address - symbol->address }
+	return symbol ? (struct location){ map, symbol->name, address - symbol->address }
 		      : (struct location){ 0 };
 }

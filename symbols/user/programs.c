@@ -7,21 +7,15 @@
 /* No program's variables lie further behind its code. */
 #define MAX_DATA_DISTANCE (UINT64_C(4) << 30)
 
-void programs_init(struct programs *programs, struct symbol_search *search)
-{
-	*programs = (struct programs){ .search = search, .spaces.machine = search->machine };
-}
-
 void programs_free(struct programs *programs)
 {
 	map_each(slot, &programs->unwind_rules)
 		free(slot->value);
 	map_free(&programs->unwind_rules);
-	vec_each(program, &programs->all)
-		object_free(&(*program)->object);
-	vec_free(&programs->all);
 	map_free(&programs->by_identity);
-	jit_maps_free(&programs->jit_maps);
+	map_each(slot, &programs->jit_maps)
+		object_free(slot->value);
+	map_free(&programs->jit_maps);
 	spaces_free(&programs->spaces);
 }
 
@@ -64,7 +58,7 @@ static struct program *program_of(struct programs *programs, const struct mappin
 {
 	static const char deleted[] = " (deleted)";
 	struct symbol_search *search = programs->search;
-	const struct build_id id = search_recorded_id(search, mapping);
+	const struct build_id id = mapping->build_id;
 	size_t length = strlen(mapping->path) -
 			(text_ends_with(mapping->path, deleted) ? strlen(deleted) : 0);
 	uint64_t path_key = hash_bytes(mapping->path, length);
@@ -79,7 +73,7 @@ static struct program *program_of(struct programs *programs, const struct mappin
 	program->object.propose = propose_files;
 	program->mapping = mapping;
 	map_put(&programs->by_identity, path_key, build_key, program);
-	vec_push(&programs->all, program);
+	vec_push(&search->objects, &program->object);
 	return program;
 }
 
@@ -145,11 +139,22 @@ bool programs_file_address(struct programs *programs, struct placement *placemen
 		const struct elf_file *file = layout_file(programs, &placement->program->object);
 
 		placement->measured = true;
-		placement->program->sought = true;
+		placement->program->object.sought = true;
 		placement->placed = file && find_bias(file, placement->mapping, &placement->bias);
 	}
 	*in_file = address - placement->bias;
 	return placement->placed;
+}
+
+struct object *programs_object_at(struct programs *programs, uint32_t space, uint64_t address,
+				  uint64_t *in_file)
+{
+	struct placement *placement =
+		programs_placement(programs, spaces_mapping(&programs->spaces, space, address));
+
+	return placement && programs_file_address(programs, placement, address, in_file)
+		       ? &placement->program->object
+		       : NULL;
 }
 
 static struct location locate(struct programs *programs, struct object *object, uint64_t in_file,
@@ -172,17 +177,6 @@ struct location programs_locate_code(struct programs *programs, struct placement
 	if (!programs_file_address(programs, placement, address, &in_file))
 		return (struct location){ .object = &placement->program->object };
 	return locate(programs, &placement->program->object, in_file, SYMBOL_CODE);
-}
-
-struct location programs_locate_generated(struct programs *programs, uint32_t space,
-					  uint64_t address)
-{
-	const struct mapping *mapping = spaces_mapping(&programs->spaces, space, address);
-
-	if (!mapping || !mapping->executable || mapping_has_file(mapping))
-		return (struct location){ 0 };
-	return jit_maps_locate(&programs->jit_maps, programs->search,
-			       spaces_pid(&programs->spaces, space), address);
 }
 
 static bool is_loaded(const struct elf_file *file, uint64_t in_file)

@@ -3,12 +3,10 @@
 
 #include "symbols/elf/object.h"
 #include "symbols/user/address_spaces.h"
-#include "symbols/user/jit_maps.h"
 
 struct program {
 	struct object object;
 	const struct mapping *mapping; /* the first that it was met in */
-	bool sought;		       /* a name was asked of it */
 };
 
 /* One mapping of a program. */
@@ -23,13 +21,10 @@ struct programs {
 	struct symbol_search *search;
 	struct address_spaces spaces;
 	MAP(struct program) by_identity; /* by the hashes of path and build id */
-	VEC(struct program *) all;
-	struct jit_maps jit_maps;
-	MAP(Dwarf_Frame) unwind_rules; /* from an object and an address in it */
-	bool foreign_stacks;	       /* some could not be unwound, for their architecture */
+	MAP(struct object) jit_maps;	 /* by pid */
+	MAP(Dwarf_Frame) unwind_rules;	 /* from an object and an address in it */
 };
 
-void programs_init(struct programs *programs, struct symbol_search *search);
 void programs_free(struct programs *programs);
 
 /* These open no file, and return NULL for anonymous memory. */
@@ -39,9 +34,12 @@ struct placement *programs_placement(struct programs *programs, const struct map
 /* Where an address of the process is in the program's files. False without a file. */
 bool programs_file_address(struct programs *programs, struct placement *placement, uint64_t address,
 			   uint64_t *in_file);
+/* The program at an address, whose place in the files goes to `in_file`. NULL without a file. */
+struct object *programs_object_at(struct programs *programs, uint32_t space, uint64_t address,
+				  uint64_t *in_file);
 struct location programs_locate_code(struct programs *programs, struct placement *placement,
 				     uint64_t address);
-/* Code that the process made itself. It has no object unless a perf-PID.map names it. */
+/* jit_maps.c: code that the process made. It has no object unless a perf-PID.map names it. */
 struct location programs_locate_generated(struct programs *programs, uint32_t space,
 					  uint64_t address);
 /* `in_file` is set if there is a symbol. */

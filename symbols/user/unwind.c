@@ -1,9 +1,17 @@
-#include "symbols/user/unwind.h"
+/*
+ * Call stacks from the registers and stack bytes of a sample, on x86-64 and arm64.
+ *
+ * libdw reads each file's call frame information. The rules are cached and applied here, because
+ * libdwfl's unwinder works them out anew for every frame (docs/development.md has the cost).
+ * A stack ends where the rules or the copied bytes do: a guess by frame pointer could skip the
+ * very caller.
+ */
 
 #include <dwarf.h>
 
 #include "base/cursor.h"
 #include "symbols/call_sites.h"
+#include "symbols/resolver.h"
 
 enum { MAX_REGISTERS = 32, MAX_OPERANDS = 8, MAX_SEARCHED_WORDS = 128 };
 
@@ -197,14 +205,12 @@ static Dwarf_Frame *rules_in(const struct elf_file *file, bool in_dwarf, uint64_
 /* Working rules out is slow, and the same few addresses come up in every sample. */
 static Dwarf_Frame *rules_at(struct programs *programs, uint32_t space, uint64_t address)
 {
-	struct placement *placement =
-		programs_placement(programs, spaces_mapping(&programs->spaces, space, address));
 	uint64_t in_file;
+	struct object *object = programs_object_at(programs, space, address, &in_file);
 
-	if (!placement || !programs_file_address(programs, placement, address, &in_file))
+	if (!object)
 		return NULL;
 
-	struct object *object = &placement->program->object;
 	Dwarf_Frame *rules = map_get(&programs->unwind_rules, object, in_file);
 
 	if (rules)
@@ -299,15 +305,15 @@ static struct unwinder start(const struct architecture *architecture,
 	return unwinder;
 }
 
-size_t unwind_stack(struct programs *programs, uint32_t space, const struct user_state *state,
-		    uint64_t *addresses, size_t max)
+size_t symbols_unwind(struct symbols *symbols, uint32_t space, const struct user_state *state,
+		      uint64_t *addresses, size_t max)
 {
-	const struct machine *machine = programs->search->machine;
+	const struct machine *machine = symbols->search.machine;
 	const struct architecture *architecture = architecture_of(machine);
 	size_t count = 0;
 
 	if (!architecture || state->is_32_bit) {
-		programs->foreign_stacks = true;
+		symbols->has_foreign_stacks = true;
 		return 0;
 	}
 	if (!(state->present & BIT(architecture->perf_pc)))
@@ -318,7 +324,7 @@ size_t unwind_stack(struct programs *programs, uint32_t space, const struct user
 
 	while (count < max) {
 		addresses[count++] = unwinder.pc;
-		if (!step_to_caller(&unwinder, programs, space))
+		if (!step_to_caller(&unwinder, &symbols->programs, space))
 			break;
 	}
 	return count;

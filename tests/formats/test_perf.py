@@ -125,6 +125,16 @@ class Records(readers.Case):
         self.assertEqual(self.read(data)["changes"], [])
         self.assertEqual(len(self.read(b.perf_data([*events[:-2], b.sample(40)]))["changes"]), 4)
 
+    def test_a_path_with_two_build_ids_gets_neither(self):
+        def listed(path, build_id):
+            return b.raw_record(67, bytes(4) + build_id.ljust(24, b"\0") + path.ljust(8, b"\0"))
+
+        events = [b.mmap(0, "/a.ko", 0x5000, 16, pid=None), b.mmap(0, "/b.ko", 0x6000, 16, pid=None),
+                  listed(b"/a.ko", b"same"), listed(b"/a.ko", b"same"),
+                  listed(b"/b.ko", b"old"), listed(b"/b.ko", b"new"), *waits(1)]
+        self.assertEqual(self.read(b.perf_data(events))["modules"],
+                         [["/a.ko", 0x5000, 20], ["/b.ko", 0x6000, 0]])
+
     def test_names_follow_the_hosts_tids_out_of_a_container(self):
         data = b.perf_data([b.comm(0, "inside", tid=7), *waits(2, tid=0x7777, pid=7)])
         data = data.replace(struct.pack("<II", 7, 0x7777), struct.pack("<II", 7, 7))

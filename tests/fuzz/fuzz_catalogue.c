@@ -9,17 +9,16 @@ enum { MAX_SEARCHES = 64 };
 /* Each record of a sound volume must be found by its first two words. */
 static void search_all(const struct volume *volume)
 {
-	struct record_search all = { volume->records, volume->end, "" }, some;
-	struct catalogue_record record, found;
+	struct record_search all = { volume->records, .end = volume->end }, some;
 
-	for (int i = 0; i < MAX_SEARCHES && record_next(&all, &record); i++) {
-		volume_search(volume, &some, "%s %s ", record.words[0], record.words[1]);
+	for (int i = 0; i < MAX_SEARCHES && record_next(&all); i++) {
+		some = volume_search(volume, "%s %s ", all.record.words[0], all.record.words[1]);
 		while (some.next != all.next)
-			if (!record_next(&some, &found))
+			if (!record_next(&some))
 				abort();
 	}
-	volume_search(volume, &some, "takes ~ ");
-	record_next(&some, &found);
+	some = volume_search(volume, "takes ~ ");
+	record_next(&some);
 }
 
 static void read_catalogue(const char *text, size_t size)

@@ -11,12 +11,11 @@ struct fuzzed_bytes {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static struct error *read_input(void *context, char **text, size_t *size)
+static struct error *read_input(void *context, text_buffer *text)
 {
 	const struct fuzzed_bytes *input = context;
 
-	*text = mem_copy(input->data, input->size);
-	*size = input->size;
+	text_add_bytes(text, input->data, input->size);
 	return NULL;
 }
 

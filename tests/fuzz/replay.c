@@ -23,14 +23,13 @@ static void run_on(const char *bytes, size_t size)
 static struct error *replay(const char *path, bool cuts)
 {
 	struct byte_source source;
-	char *bytes = NULL;
+	AUTO_VEC text_buffer bytes = { 0 };
 	struct error *error = source_open(path, &source);
 
 	if (!error)
 		error = source_read_text(&source, 0, source.size, &bytes);
 	for (size_t size = cuts ? 0 : (size_t)source.size; !error && size <= source.size; size++)
-		run_on(bytes, size);
-	free(bytes);
+		run_on(text_of(&bytes), size);
 	source_close(&source);
 	return error;
 }

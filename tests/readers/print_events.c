@@ -42,16 +42,14 @@ static const char *comma_unless(bool first)
 
 static void print_machine(const struct machine *machine)
 {
-	char *kallsyms = NULL;
-	size_t size = 0;
+	AUTO_VEC text_buffer kallsyms = { 0 };
 
 	if (machine->read_kallsyms)
-		check(machine->read_kallsyms(machine->kallsyms_context, &kallsyms, &size));
-	free(kallsyms);
+		check(machine->read_kallsyms(machine->kallsyms_context, &kallsyms));
 	printf("\"arch\":\"%s\",\"release\":\"%s\",\"pointer_size\":%u,\"anchor\":" U64
 	       ",\"build_id_size\":%d,\"kallsyms_size\":%zu,\n",
 	       or_empty(machine->arch), or_empty(machine->release), machine->pointer_size,
-	       machine->anchor_address, machine->kernel_build_id.size, size);
+	       machine->anchor_address, machine->kernel_build_id.size, kallsyms.count);
 	PRINT_LIST("modules", module, &machine->modules, "[\"%s\"," U64 ",%d]", module->path,
 		   module->start, module->build_id.size);
 	PRINT_LIST("generated", code, &machine->generated, "[\"%s\"," U64 "," U64 "]", code->name,

@@ -9,13 +9,12 @@ static int copy_of(const char *path)
 {
 	int fd = memfd_create("recording", MFD_CLOEXEC);
 	struct byte_source source;
-	char *bytes;
+	AUTO_VEC text_buffer bytes = { 0 };
 
 	assert_succeeds(source_open(path, &source));
 	assert_succeeds(source_read_text(&source, 0, source.size, &bytes));
-	assert_int_equal(write(fd, bytes, (size_t)source.size), source.size);
+	assert_int_equal(write(fd, bytes.items, bytes.count), source.size);
 	source_close(&source);
-	free(bytes);
 	return fd;
 }
 

@@ -3,12 +3,11 @@
 
 static bool has_record(const struct volume *volume, const char *prefix, const char *last_word)
 {
-	struct record_search search;
-	struct catalogue_record record;
+	struct record_search search = volume_search(volume, "%s", prefix);
 
-	volume_search(volume, &search, "%s", prefix);
-	while (record_next(&search, &record))
-		if (!last_word || text_equal(record.words[record.count - 1], last_word))
+	while (record_next(&search))
+		if (!last_word ||
+		    text_equal(search.record.words[search.record.count - 1], last_word))
 			return true;
 	return false;
 }
@@ -21,7 +20,11 @@ TEST(every_built_in_volume_is_sound_and_has_no_call_sites)
 
 	for (; builtin_next(&packed, &volume); count++) {
 		char *text = builtin_unpack(packed, &volume);
-
+		const size_t size = (size_t)(volume.end - text) + strlen("end 01234567\n");
+		AUTO_VEC volume_list split = { 0 };
+		// BLANK
+		assert_succeeds(volumes_split(text, size, &split));
+		assert_ptr_equal(split.items[0].end, volume.end);
 		assert_succeeds(volume_check(&volume));
 		assert_true(
 			has_record(&volume, "takes vm_mmap_pgoff rwsem ", "mm_struct.mmap_lock"));

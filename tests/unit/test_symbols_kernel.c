@@ -51,10 +51,9 @@ static const char functions_only[] = "c0300000 T _stext\n"
 				     "c0305000 T download\n"
 				     "c0e00000 D _etext\n";
 
-static struct error *read_text(void *context, char **text, size_t *size)
+static struct error *read_text(void *context, text_buffer *text)
 {
-	*text = mem_strdup(context);
-	*size = strlen(context);
+	text_add(text, context);
 	return NULL;
 }
 

@@ -1,12 +1,10 @@
 /* Builds a catalogue: reads the call graph of a kernel and its modules, and writes its records. */
-#include <fts.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "symbols/catalogue/build/build.h"
 #include "symbols/catalogue/format.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/names.h"
+#include "symbols/kernel/modules.h"
 
 /* How many functions in a row are followed through tail calls, or could be inlined. */
 enum { MAX_TAIL_CALLS = 8, MAX_INLINED_CALLS = 3 };
@@ -24,8 +22,8 @@ struct seen_call {
 static void add_lock(const struct seen_call *seen, struct taken_lock lock)
 {
 	const struct direct_call *call = seen->call;
-	const char *kind = kind_word(lock.primitive->kind);
-	const char *operation = operation_word(lock.primitive->operations);
+	const char *kind = kind_words[lock.primitive->kind];
+	const char *operation = operation_words[lock.primitive->operations];
 
 	strlist_add(seen->records, "takes %s %s %s %s", seen->caller->name, kind, operation,
 		    lock.name);
@@ -94,7 +92,7 @@ static void call_graph_records(struct call_graph *graph, struct strlist *records
 	map_each(slot, &graph->locks) {
 		const struct catalogue_lock *lock = slot->value;
 
-		strlist_add(records, "lock %s %s", lock->name, storage_word(lock->storage));
+		strlist_add(records, "lock %s %s", lock->name, storage_words[lock->storage]);
 		if (lock->size)
 			strlist_add(records, "member %s %" PRIu32 " %" PRIu32 " %" PRIu32,
 				    lock->name, lock->offset, lock->size, lock->alignment);
@@ -159,12 +157,7 @@ static struct error *add_object(struct builder *builder, const char *path, const
 
 static void add_module(struct builder *builder, const char *path)
 {
-	AUTO_FREE char *name = mem_strdup(name_of_file(path));
-
-	name[strcspn(name, ".")] = '\0';
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
-
+	AUTO_FREE char *name = module_name(path);
 	struct error *error = is_record_word(name)
 				      ? add_object(builder, path, name)
 				      : error_new("%s: no module has such a name", path);
@@ -174,33 +167,22 @@ static void add_module(struct builder *builder, const char *path)
 	error_free(error);
 }
 
-static int compare_entries(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static struct error *add_modules(struct builder *builder, const char *folder)
+static void add_modules(struct builder *builder, const char *folder)
 {
 	static const char *const patterns[] = { "*.ko", "*.ko.debug", "*.ko.[gx]z", "*.ko.zst",
 						NULL };
-	AUTO_FREE char *root = mem_strdup(folder);
-	FTS *walk = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
-			     compare_entries);
+	CLEANUP(strlist_free) struct strlist paths = { 0 };
 	size_t count = 0;
 
-	if (!walk)
-		return error_from_errno("%s", folder);
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
-		if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP ||
-		    !text_matches_any(patterns, entry->fts_name))
-			continue;
-		add_module(builder, entry->fts_path);
-		count++;
+	module_files_below(folder, &paths);
+	vec_each(path, &paths.lines) {
+		if (text_matches_any(patterns, *path)) {
+			add_module(builder, *path);
+			count++;
+		}
 	}
-	fts_close(walk);
 	if (!count)
 		strlist_add(builder->warnings, "%s holds no modules", folder);
-	return NULL;
 }
 
 static struct error *check_folder(const char *path)
@@ -243,7 +225,7 @@ struct error *catalogue_build(const struct catalogue_inputs *inputs, text_buffer
 	TRY(add_object(&builder, inputs->vmlinux, "kernel"));
 	TRY(check_yield(&builder, inputs));
 	if (inputs->modules_dir)
-		TRY(add_modules(&builder, inputs->modules_dir));
+		add_modules(&builder, inputs->modules_dir);
 	call_graph_records(&builder.graph, &builder.records);
 	volume_write(text,
 		     builder.release && is_record_word(builder.release) ? builder.release

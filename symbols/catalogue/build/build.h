@@ -1,10 +1,9 @@
-/* The private parts of the catalogue builder. A DIE whose `addr` is NULL means none. */
+/* The private parts of the catalogue builder. */
 #pragma once
-
-#include <elfutils/libdw.h>
 
 #include "symbols/catalogue.h"
 #include "symbols/catalogue/build/c_text.h"
+#include "symbols/elf/die.h"
 #include "symbols/elf/elf_file.h"
 
 struct unit {
@@ -16,19 +15,6 @@ struct unit {
 	struct arena arena;
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be in parentheses */
-#define die_each_child(child, parent)                                                              \
-	for (Dwarf_Die child = die_first_child(parent); child.addr; child = die_sibling(child))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-Dwarf_Die die_first_child(Dwarf_Die die);
-Dwarf_Die die_sibling(Dwarf_Die die);
-/* The attribute readers follow abstract origins. */
-Dwarf_Die die_reference(Dwarf_Die die, unsigned attribute);
-uint64_t die_number(Dwarf_Die die, unsigned attribute);
-/* NULL for an anonymous DIE. */
-const char *die_name(Dwarf_Die die);
-int die_tag(Dwarf_Die die);
 /* The abstract instance of an inlined or cloned function, or the DIE itself. */
 Dwarf_Die die_origin(Dwarf_Die die);
 

@@ -1,9 +1,9 @@
 #include "symbols/catalogue/build/c_text.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/text_file.h"
 #include "symbols/names.h"
 
 enum {
@@ -45,21 +45,18 @@ static size_t name_length(const char *at)
 
 static char *read_whole(const char *path)
 {
+	text_buffer text = { 0 };
 	struct stat status;
 
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES)
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return NULL;
 
-	FILE *stream = fopen(path, "re");
-
-	if (!stream)
-		return NULL;
-
-	char *text = mem_alloc((size_t)status.st_size + 1, 1);
-
-	text[fread(text, 1, (size_t)status.st_size, stream)] = '\0';
-	fclose(stream);
-	return text;
+	struct error *error = text_file_read(path, MAX_FILE_BYTES, &text);
+	text_of(&text);
+	if (error)
+		vec_free(&text);
+	error_free(error);
+	return text.items;
 }
 
 /* The tree was built elsewhere, so ever shorter ends of the path are tried under the root. */

@@ -1,7 +1,5 @@
 #include "symbols/catalogue/build/build.h"
 
-#include <dwarf.h>
-
 #include "symbols/catalogue/format.h"
 #include "symbols/names.h"
 

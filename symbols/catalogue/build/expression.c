@@ -1,10 +1,7 @@
 /* Evaluates a C expression to the lock that it names, from the types of the variables in scope. */
 #include "symbols/catalogue/build/build.h"
 
-#include <dwarf.h>
 #include <limits.h>
-
-#include "base/str.h"
 
 /* Macros that are too intricate to expand, by what they return. */
 enum accessor {
@@ -404,6 +401,7 @@ static struct operand inside_lock(const struct evaluation *in, struct operand lo
 		return unknown;
 	return lock_named(arena_printf(&in->tree->scratch, "%s.wait_lock", lock.lock.name));
 }
+
 static struct operand select_member(const struct evaluation *in, struct operand owner,
 				    struct tokens name)
 {

@@ -1,7 +1,5 @@
 #include "symbols/catalogue/build/build.h"
 
-#include <dwarf.h>
-
 /* Damaged DWARF can contain cycles. */
 enum { MAX_TYPE_DEPTH = 32 };
 
@@ -9,53 +7,9 @@ enum { MAX_TYPE_DEPTH = 32 };
 static const char *const lock_type_names[] = {
 	"spinlock", "raw_spinlock", "qspinlock", "arch_spinlock_t", "rwlock_t", "rwlock", "qrwlock",
 	"arch_rwlock_t", "seqlock_t", "seqlock", "lockref", "mutex", "ww_mutex", "rt_mutex",
-	"rt_mutex_base", "rw_semaphore", "semaphore", "percpu_rw_semaphore",
+	"rt_mutex_base", "rw_semaphore", "semaphore", "percpu_rw_semaphore", NULL,
 };
 /* clang-format on */
-
-Dwarf_Die die_first_child(Dwarf_Die die)
-{
-	Dwarf_Die child;
-
-	return die.addr && dwarf_child(&die, &child) == 0 ? child : (Dwarf_Die){ 0 };
-}
-
-Dwarf_Die die_sibling(Dwarf_Die die)
-{
-	Dwarf_Die next;
-
-	return dwarf_siblingof(&die, &next) == 0 ? next : (Dwarf_Die){ 0 };
-}
-
-Dwarf_Die die_reference(Dwarf_Die die, unsigned attribute)
-{
-	Dwarf_Attribute value;
-	Dwarf_Die target;
-
-	if (!die.addr || !dwarf_formref_die(dwarf_attr_integrate(&die, attribute, &value), &target))
-		return (Dwarf_Die){ 0 };
-	return target;
-}
-
-uint64_t die_number(Dwarf_Die die, unsigned attribute)
-{
-	Dwarf_Attribute value;
-	Dwarf_Word number;
-
-	if (!die.addr || dwarf_formudata(dwarf_attr_integrate(&die, attribute, &value), &number))
-		return 0;
-	return number;
-}
-
-const char *die_name(Dwarf_Die die)
-{
-	return die.addr ? dwarf_diename(&die) : NULL;
-}
-
-int die_tag(Dwarf_Die die)
-{
-	return die.addr ? dwarf_tag(&die) : 0;
-}
 
 Dwarf_Die die_origin(Dwarf_Die die)
 {
@@ -145,14 +99,6 @@ struct c_place unit_place_of(struct unit *unit, uint64_t address)
 				 (unsigned)line, (unsigned)column };
 }
 
-static bool is_lock_type(const char *name)
-{
-	for (size_t i = 0; i < COUNT_OF(lock_type_names); i++)
-		if (text_equal(lock_type_names[i], name))
-			return true;
-	return false;
-}
-
 struct bare_type type_strip(Dwarf_Die type)
 {
 	struct bare_type bare = { 0 };
@@ -168,7 +114,7 @@ struct bare_type type_strip(Dwarf_Die type)
 		}
 		if (tag == DW_TAG_structure_type || tag == DW_TAG_union_type) {
 			bare.die = type;
-			bare.is_lock = is_lock_type(bare.name);
+			bare.is_lock = text_matches_any(lock_type_names, bare.name);
 			break;
 		}
 		type = die_reference(type, DW_AT_type);

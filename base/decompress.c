@@ -1,12 +1,16 @@
-#include "formats/input/decompress.h"
+#include "base/decompress.h"
 
 #define ZLIB_CONST
+#include <archive.h>
 #include <limits.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 enum { ZLIB_OR_GZIP_HEADER = 32 };
+
+/* An input may grow by this ratio, plus the allowance. */
+enum { MAX_COMPRESSION_RATIO = 1000, DECOMPRESS_ALLOWANCE = 64 << 20 };
 
 static const char *some_zlib(struct decompressor *decompressor, struct cursor *input,
 			     byte_list *output)
@@ -47,6 +51,9 @@ static const char *some_zstd(struct decompressor *decompressor, struct cursor *i
 		decompressor->zstd = ZSTD_createDCtx();
 	if (!decompressor->zstd)
 		memory_exhausted();
+	if (decompressor->any_window)
+		ZSTD_DCtx_setParameter(decompressor->zstd, ZSTD_d_windowLogMax,
+				       ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
 
 	size_t result = ZSTD_decompressStream(decompressor->zstd, &out, &in);
 	input->position = in.pos;
@@ -110,69 +117,102 @@ struct error *decompress_check_ratio(const char *path, uint64_t input_size, uint
 			 MAX_COMPRESSION_RATIO);
 }
 
-enum { INPUT_STEP = 1 << 20 };
+/* Touching fresh memory costs more than parsing, so a file passes through in pieces. */
+enum { PIECE = 64 << 10 };
 
-struct file_decompression {
-	enum codec codec;
-	uint64_t input_size;
-	const struct recording_options *options;
-	struct scanner compressed_input;
-	struct cursor input; /* taken from the scanner, and not yet decompressed */
-	struct decompressor decompressor;
-	const struct byte_source *spool;
+/* A file whose first piece was read to tell its format. */
+struct begun_file {
+	gzFile file;
+	uint8_t piece[PIECE];
+	int unread;
+	byte_sink *take;
+	void *context;
 };
 
-/* Like gzip, ignore the padding that some copying tools add after the last frame. */
-static bool is_after_last_frame(const struct file_decompression *state, struct cursor input)
+static la_ssize_t read_piece(UNUSED struct archive *archive, void *context, const void **buffer)
 {
-	uint8_t next = cursor_u8(&input);
-	bool starts_frame =
-		state->codec == CODEC_ZLIB ? next == 0x1f : next == 0x28 || next >> 4 == 5;
+	struct begun_file *begun = context;
+	const int got = begun->unread ? begun->unread : gzread(begun->file, begun->piece, PIECE);
 
-	return state->decompressor.at_frame_end && !starts_frame;
+	begun->unread = 0;
+	*buffer = begun->piece;
+	return got;
 }
 
-static struct error *produce_content(void *context, byte_list *output, bool *ended)
+static struct error *pass_zstd(struct begun_file *begun)
 {
-	struct file_decompression *state = context;
-	struct scanner *scanner = &state->compressed_input;
-	struct cursor *input = &state->input;
+	CLEANUP(decompressor_free) struct decompressor zstd = { .any_window = true };
+	const void *bytes;
 
-	TRY(decompress_check_ratio(state->spool->path, state->input_size, state->spool->size));
-	if (!cursor_left(input)) {
-		progress_report(&state->options->progress, "unpacking", scanner->position,
-				scanner->end);
-		*input = scanner_take(scanner, min_u64(scanner_left(scanner), INPUT_STEP));
+	for (la_ssize_t got; (got = read_piece(NULL, begun, &bytes)) > 0;) {
+		struct cursor input = cursor_over(bytes, (size_t)got, false);
+
+		do {
+			zstd.block.count = 0;
+
+			const char *problem =
+				decompress_step(&zstd, CODEC_ZSTD, &input, &zstd.block);
+			if (problem)
+				return error_new("its zstd data cannot be unpacked: %s", problem);
+			TRY(begun->take(begun->context, zstd.block.items, zstd.block.count));
+		} while (cursor_left(&input) || (!zstd.at_frame_end && zstd.block.count));
 	}
-	*ended = input->overrun || is_after_last_frame(state, *input);
-	if (*ended)
-		return NULL;
-
-	const size_t read = input->position, written = output->count;
-	const char *problem = decompress_step(&state->decompressor, state->codec, input, output);
-	if (problem)
-		return error_at(scanner->source->path, scanner->position - cursor_left(input),
-				"cannot unpack the compressed data: %s", problem);
-	*ended = input->position == read && output->count == written;
-	return NULL;
+	return zstd.at_frame_end ? NULL : error_new("its zstd data is cut short");
 }
 
-struct error *decompress_file(const struct byte_source *source, enum codec codec,
-			      uint64_t input_size, const struct recording_options *options,
-			      struct byte_source *spool, bool *cut_short)
+static struct error *pass_filtered(struct begun_file *begun, int filter)
 {
-	struct file_decompression state = {
-		.codec = codec,
-		.input_size = input_size,
-		.options = options,
-		.compressed_input = scanner_over(source, 0, source->size, false),
-		.spool = spool,
-	};
-	struct error *error = source_fill(spool, options->jobs, produce_content, &state);
+	struct archive *archive = archive_read_new();
+	struct archive_entry *entry = NULL;
+	struct error *error = NULL;
+	uint8_t plain[PIECE];
+	la_ssize_t got = -1;
 
-	*cut_short = !state.decompressor.at_frame_end;
-	error = scanner_close(&state.compressed_input, error);
-	decompressor_free(&state.decompressor);
+	if (!archive)
+		memory_exhausted();
+	if (archive_read_append_filter(archive, filter) == ARCHIVE_OK &&
+	    archive_read_support_format_raw(archive) == ARCHIVE_OK &&
+	    archive_read_open(archive, begun, NULL, read_piece, NULL) == ARCHIVE_OK &&
+	    archive_read_next_header(archive, &entry) == ARCHIVE_OK)
+		while (!error && (got = archive_read_data(archive, plain, PIECE)) > 0)
+			error = begun->take(begun->context, plain, (size_t)got);
+	archive_read_free(archive);
+	return got < 0 ? error_new("its compressed data is damaged or cut short") : error;
+}
 
+/* gzread() passes through unchanged whatever is not gzip. */
+static struct error *pass_content(struct begun_file *begun)
+{
+	const void *bytes;
+	int code;
+
+	begun->unread = gzread(begun->file, begun->piece, PIECE);
+
+	const uint32_t magic = load_u32(begun->piece, HOST_IS_BIG_ENDIAN);
+	if (memcmp(begun->piece, "\xfd\x37zXZ", 5) == 0)
+		return pass_filtered(begun, ARCHIVE_FILTER_XZ);
+	if (memcmp(begun->piece, "BZh", 3) == 0)
+		return pass_filtered(begun, ARCHIVE_FILTER_BZIP2);
+	/* pzstd starts a file with a skippable frame. */
+	if (magic == ZSTD_MAGICNUMBER ||
+	    (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
+		return pass_zstd(begun);
+	for (la_ssize_t got; (got = read_piece(NULL, begun, &bytes)) > 0;)
+		TRY(begun->take(begun->context, bytes, (size_t)got));
+	gzerror(begun->file, &code);
+	if (code == Z_ERRNO)
+		return error_from_errno("cannot read it");
+	return code == Z_OK ? NULL : error_new("its gzip data is damaged");
+}
+
+struct error *decompress_file(const char *path, byte_sink *take, void *context)
+{
+	struct begun_file begun = { gzopen(path, "rbe"), .take = take, .context = context };
+
+	if (!begun.file)
+		return error_from_errno("cannot open it");
+
+	struct error *error = pass_content(&begun);
+	gzclose(begun.file);
 	return error;
 }

@@ -1,8 +1,8 @@
-/* zlib and zstd behind one interface, for whole blocks and for streams. */
+/* zlib and zstd behind one interface, for whole blocks, for streams and for files. */
 #pragma once
 
-#include "formats/input/source.h"
-#include "formats/recording.h"
+#include "base/cursor.h"
+#include "base/error.h"
 
 enum codec {
 	CODEC_NONE,
@@ -10,16 +10,14 @@ enum codec {
 	CODEC_ZSTD,
 };
 
-/* Against decompression bombs: an input may grow by this ratio, plus the allowance. */
-enum {
-	MAX_COMPRESSION_RATIO = 1000,
-	DECOMPRESS_ALLOWANCE = 64 << 20,
-};
+/* About as many bytes as a producer of a stream should add in one call. */
+enum { PRODUCER_STEP = 256 << 10 };
 
 /* One thread's decompressor. It starts zeroed, and serves only the codec of its first use. */
 struct decompressor {
 	struct z_stream_s *zlib;
 	struct ZSTD_DCtx_s *zstd;
+	bool any_window;   /* accept the 2 GB window of `zstd --long=31` */
 	bool at_frame_end; /* what was read so far is complete */
 	byte_list block;   /* the result of decompress_block(), with READ_SLACK behind it */
 };
@@ -35,15 +33,13 @@ const char *decompress_block(struct decompressor *decompressor, enum codec codec
 			     struct cursor input, size_t size);
 void decompressor_free(struct decompressor *decompressor);
 
-/* Fails if `decompressed` bytes are too many to come from an input of `input_size`. */
+/* Against decompression bombs. Fails if `decompressed` bytes are too many to come from an input of
+ * `input_size`. */
 MUST_CHECK struct error *decompress_check_ratio(const char *path, uint64_t input_size,
 						uint64_t decompressed);
 
-/*
- * Appends the content of a gzip or zstd file to a spool. If the compressed data ends early, that
- * holds what could be read, and `cut_short` is set. `input_size` is the size of the outermost file.
- */
-MUST_CHECK struct error *decompress_file(const struct byte_source *source, enum codec codec,
-					 uint64_t input_size,
-					 const struct recording_options *options,
-					 struct byte_source *spool, bool *cut_short);
+typedef struct error *byte_sink(void *context, const void *bytes, size_t size);
+
+/* Passes on the content of a file or pipe, plain or in gzip, zstd, xz or bzip2. Errors omit the
+ * path. */
+MUST_CHECK struct error *decompress_file(const char *path, byte_sink *take, void *context);
