@@ -159,16 +159,16 @@ const struct frame *symbols_kernel_frame(struct symbols *symbols, uint64_t addre
 		return &known->frame;
 
 	/* No call precedes a trampoline, so the byte before it belongs to another function. */
-	const bool trampoline =
-		!ever && kernel_function_is(kernel_locate_code(&symbols->kernel, address).symbol,
-					    FN_TRAMPOLINE);
+	if (returns && !ever) {
+		const struct location next = kernel_locate_code(&symbols->kernel, address);
 
-	returns &= !trampoline;
+		returns = next.offset || !kernel_function_is(next.symbol, FN_TRAMPOLINE);
+	}
 	known = new_frame(symbols, locate_in_kernel(symbols, address - returns, code, ever),
 			  address, returns);
 	known->timeless = !ever;
-	known->frame.is_trampoline = trampoline;
 	known->frame.kernel = kernel_function_named(known->frame.function);
+	known->frame.is_trampoline = !ever && known->frame.kernel.traits & FN_TRAMPOLINE;
 	if (!ever)
 		known->frame.role = kernel_frame_role(&symbols->kernel, known->address,
 						      known->frame.kernel.traits);

@@ -93,24 +93,6 @@ struct data_name symbols_user_data(struct symbols *symbols, uint32_t space, uint
 				   origin };
 }
 
-static const char *member_at(struct symbols *symbols, const struct location *location,
-			     uint64_t in_file)
-{
-	struct debug_info *info = object_debug_info(location->object, &symbols->search);
-	const char *member = map_get(&symbols->members, location->object, in_file);
-	text_buffer path = { 0 };
-
-	if (member || !info)
-		return member;
-	text_add(&path, variable_name(symbols, location->symbol));
-	if (debug_info_member(info, in_file - location->offset, location->offset, &path)) {
-		member = text_finish(&path, &symbols->search.arena);
-		map_put(&symbols->members, location->object, in_file, member);
-	}
-	vec_free(&path);
-	return member;
-}
-
 const char *symbols_member(struct symbols *symbols, uint32_t space, uint64_t address)
 {
 	enum origin origin;
@@ -122,7 +104,19 @@ const char *symbols_member(struct symbols *symbols, uint32_t space, uint64_t add
 	if (!location.symbol ||
 	    (!space && !kernel_file_address(&symbols->kernel, &location, address, &in_file)))
 		return NULL;
-	return member_at(symbols, &location, in_file);
+
+	struct debug_info *info = object_debug_info(location.object, &symbols->search);
+	const char *member = map_get(&symbols->members, location.object, in_file);
+	AUTO_VEC text_buffer path = { 0 };
+
+	if (member || !info)
+		return member;
+	text_add(&path, variable_name(symbols, location.symbol));
+	if (!debug_info_member(info, in_file - location.offset, location.offset, &path))
+		return NULL;
+	member = text_finish(&path, &symbols->search.arena);
+	map_put(&symbols->members, location.object, in_file, member);
+	return member;
 }
 
 /* How many objects one warning lists. */

@@ -231,23 +231,6 @@ static struct error *produce_records(void *context, byte_list *output, bool *end
 	return NULL;
 }
 
-static struct error *decompress_records(struct record_decompression *state, struct perf_part *part)
-{
-	struct perf *perf = state->perf;
-
-	TRY(source_fill(&perf->decompressed, perf->recording->options.jobs, produce_records,
-			state));
-	if (state->damage)
-		recording_truncate(perf->recording,
-				   "the compressed data at offset 0x%" PRIx64
-				   " is damaged (%s); what follows was not read",
-				   state->offset, state->damage);
-	else if (state->pending.count)
-		recording_truncate(perf->recording, "the compressed data ends inside a record");
-	part->cut_short = part->cut_short || state->damage || state->pending.count;
-	return state->damage ? NULL : perf_end_part(perf, part, state->offset);
-}
-
 struct error *perf_decompress_part(struct perf *perf, struct perf_part *part)
 {
 	struct record_decompression state = {
@@ -259,7 +242,19 @@ struct error *perf_decompress_part(struct perf *perf, struct perf_part *part)
 
 	perf->decompressed.path = perf->recording->source.path;
 
-	struct error *error = scanner_close(&state.input, decompress_records(&state, part));
+	struct error *error = scanner_close(&state.input, source_fill(&perf->decompressed,
+								      perf->recording->options.jobs,
+								      produce_records, &state));
+	if (state.damage)
+		recording_truncate(perf->recording,
+				   "the compressed data at offset 0x%" PRIx64
+				   " is damaged (%s); what follows was not read",
+				   state.offset, state.damage);
+	else if (state.pending.count)
+		recording_truncate(perf->recording, "the compressed data ends inside a record");
+	part->cut_short = part->cut_short || state.damage || state.pending.count;
+	if (!error && !state.damage)
+		error = perf_end_part(perf, part, state.offset);
 	if (!perf->pieces.count || state.damage)
 		decompressor_free(&perf->decompressor);
 	vec_free(&state.pending);

@@ -19,7 +19,8 @@ struct chunk_survey {
 	uint64_t first_time, last_time;	    /* UINT64_MAX and 0 without events */
 	uint64_t first_switch, last_record; /* likewise, for perf's other records */
 	VEC(struct cpu_span) cpus;
-	VEC(struct gap) gaps;	     /* `from` is 0 and `to` is UINT64_MAX if outside the chunk */
+	VEC(struct gap) gaps; /* `from` is 0 and `to` is UINT64_MAX if outside the chunk */
+	number_map comms;     /* by tid, its last name: ftrace prints only one for each task */
 	uint64_t events, steps_back; /* a step back is an event earlier than the one above it */
 	uint64_t stack_entries;	     /* ftrace counts a stack as an entry of its own */
 	uint64_t lost;
@@ -29,17 +30,11 @@ struct chunk_survey {
 	struct error *error;
 };
 
-struct seen_comm {
-	uint64_t offset; /* of the last line that has it */
-	uint32_t name;
-};
-
 /* One thread's state across chunks. It starts zeroed. */
 struct text_surveyor {
 	struct read_buffer read_buffer;
 	/* By key id; without a name until the thread has seen the key. */
 	VEC(struct text_type) types;
-	MAP(struct seen_comm) comms; /* by tid */
 	struct pending_events pending;
 	struct arena arena;
 };
@@ -110,22 +105,6 @@ static void note_time(struct survey_walk *walk, const struct trace_line *line)
 	cpu->open_gap = 0;
 }
 
-/* ftrace prints only a task's last name, so one name for each tid is enough. */
-static void note_comm(struct survey_walk *walk, const struct trace_line *line)
-{
-	struct text_surveyor *surveyor = walk->surveyor;
-	struct seen_comm *seen = map_get(&surveyor->comms, line->tid, 0);
-
-	if (!line->tid || span_is_empty(line->comm) || span_equals(line->comm, "<...>"))
-		return;
-	if (!seen) {
-		seen = ARENA_NEW(&surveyor->arena, struct seen_comm);
-		map_put(&surveyor->comms, line->tid, 0, seen);
-	}
-	*seen = (struct seen_comm){ walk->offset,
-				    intern_span(walk->trace->recording->info.names, line->comm) };
-}
-
 /* ftrace's option `fields` prints each number twice: "lock_addr=0xffff8880 (-30592)". */
 static bool has_raw_fields(struct span fields)
 {
@@ -161,7 +140,9 @@ static bool survey_event(struct survey_walk *walk, const struct trace_line *line
 		walk->stack_owner = id;
 	} else {
 		pending_add(&walk->surveyor->pending, line, id);
-		note_comm(walk, line);
+		if (line->tid && !span_is_empty(line->comm) && !span_equals(line->comm, "<...>"))
+			map_put_number(&survey->comms, line->tid,
+				       intern_span(walk->trace->recording->info.names, line->comm));
 	}
 	return true;
 }
@@ -325,6 +306,8 @@ static void add_survey(struct text_indexer *indexer, const struct chunk_survey *
 				     .size = CHUNK_BYTES };
 
 	add_cpus(indexer, survey);
+	map_each(slot, &survey->comms)
+		map_put(&sum->comms, slot->a, 0, slot->value);
 	if (chunk.first_time != UINT64_MAX)
 		vec_push(&recording->chunks, chunk);
 	recording->info.has_switch_records |= survey->first_switch != UINT64_MAX;
@@ -368,6 +351,7 @@ static struct error *survey_all(struct text_indexer *indexer)
 				error = survey->error;
 			vec_free(&survey->cpus);
 			vec_free(&survey->gaps);
+			map_free(&survey->comms);
 			*survey = (struct chunk_survey){ 0 };
 		}
 		progress_report(&recording->options.progress, "indexing", min_u64(start, size),
@@ -422,23 +406,12 @@ static int compare_tids(const void *a, const void *b)
 	return compare_u64(((const struct task_name *)a)->tid, ((const struct task_name *)b)->tid);
 }
 
-static void gather_comms(struct text_indexer *indexer)
+static void list_task_names(struct recording_info *info, const number_map *comms)
 {
-	struct recording_info *info = &indexer->trace->recording->info;
-	MAP(struct seen_comm) latest = { 0 };
-
-	for (size_t job = 0; job < MAX_JOBS; job++) {
-		map_each(slot, &indexer->surveyors[job].comms) {
-			const struct seen_comm *other = map_get(&latest, slot->a, 0);
-
-			if (!other || other->offset < slot->value->offset)
-				map_put(&latest, slot->a, 0, slot->value);
-		}
-	}
-	map_each(slot, &latest)
-		vec_push(&info->task_names, { (uint32_t)slot->a, slot->value->name });
+	map_each(slot, comms)
+		vec_push(&info->task_names,
+			 { (uint32_t)slot->a, (uint32_t)map_get_number(comms, slot->a, 0) });
 	vec_sort(&info->task_names, compare_tids);
-	map_free(&latest);
 }
 
 /* The kernel does not say which CPUs' events were overwritten, so each may lack its oldest. */
@@ -644,7 +617,7 @@ struct error *text_index(struct text_trace *trace)
 	if (!error) {
 		gather_types(indexer);
 		gather_frames(trace);
-		gather_comms(indexer);
+		list_task_names(&trace->recording->info, &indexer->sum.comms);
 		recording_add_contended(trace->recording, indexer->contended);
 		describe_cpus(indexer);
 		describe_contexts(trace, indexer->sum.has_flags);
@@ -655,11 +628,11 @@ struct error *text_index(struct text_trace *trace)
 
 		read_buffer_free(&surveyor->read_buffer);
 		vec_free(&surveyor->types);
-		map_free(&surveyor->comms);
 		vec_free(&surveyor->pending.cpus);
 		arena_free(&surveyor->arena);
 	}
 	vec_free(&indexer->sum.cpus);
+	map_free(&indexer->sum.comms);
 	interner_destroy(indexer->contended);
 	return error;
 }

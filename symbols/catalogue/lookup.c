@@ -28,12 +28,18 @@ struct ranked_volume {
 	size_t callers_known; /* how many of the recording's callers it lists */
 };
 
-struct volume_set {
+struct catalogue {
+	struct symbols *symbols;
 	const struct machine *machine;
 	VEC(struct ranked_volume) volumes;
 	VEC(char *) texts;
 	unsigned series; /* of the recorded kernel, once ranked: 6012 for 6.12; 0 if unknown */
 	bool is_ranked;
+	size_t most_callers_known; /* by one built-in volume */
+	struct interner *names;
+	MAP(struct catalogue_lock) locks; /* by interned name */
+	uint16_t *functions; /* hashes of the recorded kernel's, in FUNCTION_SLOTS; or NULL */
+	struct arena arena;
 };
 
 enum { MAX_FILE_BYTES = 1 << 30 };
@@ -41,7 +47,7 @@ enum { MAX_FILE_BYTES = 1 << 30 };
 /* Ten releases before the oldest built-in catalogue. */
 enum { OLDEST_NAMED_SERIES = 5000 };
 
-static struct error *add_users_file(struct volume_set *set, const char *path)
+static struct error *add_users_file(struct catalogue *catalogue, const char *path)
 {
 	AUTO_VEC text_buffer text = { 0 };
 	AUTO_VEC volume_list volumes = { 0 };
@@ -51,8 +57,8 @@ static struct error *add_users_file(struct volume_set *set, const char *path)
 	vec_each(volume, &volumes)
 		TRY(volume_check(volume));
 	vec_each(volume, &volumes)
-		vec_push(&set->volumes, (struct ranked_volume){ *volume, .is_users = true });
-	vec_push(&set->texts, text.items);
+		vec_push(&catalogue->volumes, (struct ranked_volume){ *volume, .is_users = true });
+	vec_push(&catalogue->texts, text.items);
 	text.items = NULL;
 	return NULL;
 }
@@ -90,9 +96,9 @@ static bool same_flavour(const char *a, const char *b)
 	}
 }
 
-static bool has_series_between(const struct volume_set *set, unsigned a, unsigned b)
+static bool has_series_between(const struct catalogue *catalogue, unsigned a, unsigned b)
 {
-	vec_each(ranked, &set->volumes) {
+	vec_each(ranked, &catalogue->volumes) {
 		const unsigned series = series_of(ranked->volume.release);
 
 		if (!ranked->is_users && series > min_u64(a, b) && series < max_u64(a, b))
@@ -101,17 +107,17 @@ static bool has_series_between(const struct volume_set *set, unsigned a, unsigne
 	return false;
 }
 
-static enum fit fit_of(const struct volume_set *set, const struct ranked_volume *ranked)
+static enum fit fit_of(const struct catalogue *catalogue, const struct ranked_volume *ranked)
 {
-	const struct machine *machine = set->machine;
+	const struct machine *machine = catalogue->machine;
 	const struct volume *volume = &ranked->volume;
-	const unsigned recorded = set->series, own = series_of(volume->release);
+	const unsigned recorded = catalogue->series, own = series_of(volume->release);
 
 	if (ranked->is_users && volume_has_build(volume, "kernel", &machine->kernel_build_id))
 		return FIT_OWN_BUILD;
 	if (!recorded || !own)
 		return ranked->is_users ? FIT_OWN_SERIES : FIT_OTHER_SERIES;
-	if (has_series_between(set, own, recorded))
+	if (has_series_between(catalogue, own, recorded))
 		return FIT_OTHER_SERIES;
 	if (own != recorded)
 		return recorded < OLDEST_NAMED_SERIES && own >= OLDEST_NAMED_SERIES
@@ -124,11 +130,11 @@ static enum fit fit_of(const struct volume_set *set, const struct ranked_volume 
 }
 
 /* Where a series is built in for several architectures, x86-64 serves all the others. */
-static bool is_surpassed(const struct volume_set *set, const struct ranked_volume *ranked)
+static bool is_surpassed(const struct catalogue *catalogue, const struct ranked_volume *ranked)
 {
-	const char *recorded = set->machine->arch, *arch = ranked->volume.arch;
+	const char *recorded = catalogue->machine->arch, *arch = ranked->volume.arch;
 
-	vec_each(other, &set->volumes) {
+	vec_each(other, &catalogue->volumes) {
 		if (other->is_users || other == ranked)
 			continue;
 		if (other->fit < ranked->fit)
@@ -143,45 +149,36 @@ static bool is_surpassed(const struct volume_set *set, const struct ranked_volum
 }
 
 /* A distant kernel knows few functions that a nearer one lacks, and costs time to unpack. */
-static void keep_useful(struct volume_set *set)
+static void keep_useful(struct catalogue *catalogue)
 {
-	__typeof__(set->volumes) kept = { 0 };
+	__typeof__(catalogue->volumes) kept = { 0 };
 
-	vec_each(ranked, &set->volumes)
-		if (ranked->is_users || !is_surpassed(set, ranked))
+	vec_each(ranked, &catalogue->volumes)
+		if (ranked->is_users || !is_surpassed(catalogue, ranked))
 			vec_push(&kept, *ranked);
-	vec_free(&set->volumes);
-	set->volumes = kept;
+	vec_free(&catalogue->volumes);
+	catalogue->volumes = kept;
 }
 
 /* The first call adds the built-in volumes that fit, and sets every `fit`. */
-static void rank_volumes(struct volume_set *set)
+static void rank_volumes(struct catalogue *catalogue)
 {
-	if (set->is_ranked)
+	if (catalogue->is_ranked)
 		return;
-	set->is_ranked = true;
-	set->series = series_of(set->machine->release);
+	catalogue->is_ranked = true;
+	catalogue->series = series_of(catalogue->machine->release);
 	for (struct ranked_volume next = { 0 }; builtin_next(&next.packed, &next.volume);)
-		vec_push(&set->volumes, next);
-	vec_each(ranked, &set->volumes)
-		ranked->fit = fit_of(set, ranked);
-	keep_useful(set);
-	vec_each(ranked, &set->volumes)
+		vec_push(&catalogue->volumes, next);
+	vec_each(ranked, &catalogue->volumes)
+		ranked->fit = fit_of(catalogue, ranked);
+	keep_useful(catalogue);
+	vec_each(ranked, &catalogue->volumes)
 		if (!ranked->is_users)
-			vec_push(&set->texts, builtin_unpack(ranked->packed, &ranked->volume));
+			vec_push(&catalogue->texts,
+				 builtin_unpack(ranked->packed, &ranked->volume));
 }
 
 enum { MAX_INLINED_CALLS = 3, MAX_INLINED_FUNCTIONS = 200, FUNCTION_SLOTS = 1 << 19 };
-
-struct catalogue {
-	struct symbols *symbols;
-	struct volume_set set;
-	size_t most_callers_known; /* by one built-in volume */
-	struct interner *names;
-	MAP(struct catalogue_lock) locks; /* by interned name */
-	uint16_t *functions; /* hashes of the recorded kernel's, in FUNCTION_SLOTS; or NULL */
-	struct arena arena;
-};
 
 struct lookup {
 	struct catalogue *catalogue;
@@ -261,7 +258,7 @@ struct catalogue *catalogue_create(struct symbols *symbols)
 	struct catalogue *catalogue = NEW(struct catalogue);
 
 	catalogue->symbols = symbols;
-	catalogue->set.machine = symbols->search.machine;
+	catalogue->machine = symbols->search.machine;
 	catalogue->names = interner_create();
 	return catalogue;
 }
@@ -270,10 +267,10 @@ void catalogue_destroy(struct catalogue *catalogue)
 {
 	if (!catalogue)
 		return;
-	vec_each(text, &catalogue->set.texts)
+	vec_each(text, &catalogue->texts)
 		free(*text);
-	vec_free(&catalogue->set.texts);
-	vec_free(&catalogue->set.volumes);
+	vec_free(&catalogue->texts);
+	vec_free(&catalogue->volumes);
 	interner_destroy(catalogue->names);
 	map_free(&catalogue->locks);
 	free(catalogue->functions);
@@ -283,7 +280,7 @@ void catalogue_destroy(struct catalogue *catalogue)
 
 struct error *catalogue_add_file(struct catalogue *catalogue, const char *path)
 {
-	return error_wrap(add_users_file(&catalogue->set, path), "%s", path);
+	return error_wrap(add_users_file(catalogue, path), "%s", path);
 }
 
 static void read_lock(const struct ranked_volume *ranked, struct catalogue_lock *lock)
@@ -311,7 +308,7 @@ static const struct catalogue_lock *lock_named(struct catalogue *catalogue, cons
 		return lock;
 	lock = ARENA_NEW(&catalogue->arena, struct catalogue_lock);
 	lock->name = name;
-	vec_each(ranked, &catalogue->set.volumes)
+	vec_each(ranked, &catalogue->volumes)
 		read_lock(ranked, lock);
 	map_put(&catalogue->locks, name, 0, lock);
 	return lock;
@@ -344,7 +341,7 @@ static const char *corrected(const struct lookup *lookup, const char *name)
 		    text_equal(exclusions[i].name, name))
 			return NULL;
 	for (size_t i = 0; i < COUNT_OF(moves) && lookup->fit == FIT_NEXT_SERIES; i++)
-		if (lookup->catalogue->set.series >= moves[i].since &&
+		if (lookup->catalogue->series >= moves[i].since &&
 		    text_equal(name, moves[i].before))
 			return moves[i].after;
 	return name;
@@ -443,7 +440,7 @@ static const struct build_id *build_of(const struct catalogue *catalogue, const 
 	vec_each(module, &catalogue->symbols->kernel.modules.all)
 		if (text_equal((*module)->object.name, object))
 			return &(*module)->object.build_id;
-	return &catalogue->set.machine->kernel_build_id;
+	return &catalogue->machine->kernel_build_id;
 }
 
 static void ask_site(struct lookup *lookup, const struct volume *volume)
@@ -459,7 +456,7 @@ static void ask_site(struct lookup *lookup, const struct volume *volume)
 static void ask_additions(struct lookup *lookup)
 {
 	const struct lock_call call = lookup->call;
-	const unsigned series = lookup->catalogue->set.series;
+	const unsigned series = lookup->catalogue->series;
 
 	for (size_t i = 0; i < COUNT_OF(additions) && call.operations & OPERATION_LOCK; i++)
 		if (additions[i].kind == call.kind &&
@@ -499,25 +496,25 @@ static bool is_asked(const struct lookup *lookup, const struct ranked_volume *ra
 static void ask_volumes(struct lookup *lookup)
 {
 	const struct frame *frame = lookup->call.frame;
-	const struct volume_set *set = &lookup->catalogue->set;
+	const struct catalogue *catalogue = lookup->catalogue;
 	const bool same_flavour = lookup->fit <= FIT_FLAVOUR;
 
-	vec_each(ranked, &set->volumes)
+	vec_each(ranked, &catalogue->volumes)
 		if (is_asked(lookup, ranked))
 			ask_function(lookup, &ranked->volume, frame->function,
 				     same_flavour ? 0 : MAX_INLINED_CALLS);
 	/* Only a call on a stack proves that the function takes some lock of this kind. */
 	if (lookup->is_answered || same_flavour || !frame->site)
 		return;
-	vec_each(ranked, &set->volumes)
+	vec_each(ranked, &catalogue->volumes)
 		if (is_asked(lookup, ranked))
 			ask_callees(lookup, &ranked->volume);
 }
 
 void catalogue_see(struct catalogue *catalogue, struct lock_call call)
 {
-	rank_volumes(&catalogue->set);
-	vec_each(ranked, &catalogue->set.volumes) {
+	rank_volumes(catalogue);
+	vec_each(ranked, &catalogue->volumes) {
 		if (ranked->is_users || ranked->fit != FIT_OTHER_SERIES)
 			continue;
 
@@ -533,8 +530,8 @@ void catalogue_find(struct catalogue *catalogue, struct lock_call call, struct c
 {
 	struct lookup lookup = { catalogue, call, found, .is_answered = false };
 
-	rank_volumes(&catalogue->set);
-	vec_each(ranked, &catalogue->set.volumes)
+	rank_volumes(catalogue);
+	vec_each(ranked, &catalogue->volumes)
 		if (ranked->is_users)
 			ask_site(&lookup, &ranked->volume);
 	if (!lookup.is_answered)

@@ -82,7 +82,7 @@ struct error *search_readable_path(struct symbol_search *search, const char **pa
 	return NULL;
 }
 
-void search_add_packed(struct symbol_search *search, path_list *paths, const char *ending)
+static void search_add_packed(struct symbol_search *search, path_list *paths, const char *ending)
 {
 	const struct packed_files *packed = &search->machine->packed;
 	AUTO_FREE char *tail = mem_printf("/%s", ending);
@@ -148,25 +148,24 @@ void search_add_cached(struct symbol_search *search, path_list *paths, const str
 		home ? arena_printf(&search->arena, "%s/.debug", home) : NULL,
 		search->recording ? search_folder_of(search, search->recording) : NULL,
 	};
+	/* Old caches have the file itself where new ones have a folder with the leaf. */
+	const bool is_main = text_equal(leaf, "elf") || text_equal(leaf, "kallsyms");
 
 	if (!hex)
 		return;
-	/* `perf archive` has each file as PATH/ID/LEAF, or in old caches as PATH/ID. */
+	/* `perf archive` has each file as PATH/ID/LEAF. */
 	search_add_packed(search, paths, arena_printf(&search->arena, "%s/%s", hex, leaf));
 	search_add_packed(search, paths,
 			  arena_printf(&search->arena, "%.2s/%s/%s", hex, hex + 2, leaf));
-	if (strcmp(leaf, "elf") == 0 || strcmp(leaf, "kallsyms") == 0)
+	if (is_main)
 		search_add_packed(search, paths, hex);
 	for (size_t i = 0; i < COUNT_OF(caches); i++) {
 		if (!caches[i])
 			continue;
 		search_add(search, paths, "%s/.build-id/%.2s/%s/%s", caches[i], hex, hex + 2, leaf);
-		/* In old caches, the build id links to the file instead of a directory. */
-		if (strcmp(leaf, "elf") == 0 || strcmp(leaf, "kallsyms") == 0)
-			search_add(search, paths, "%s/.build-id/%.2s/%s", caches[i], hex, hex + 2);
-		else if (strcmp(leaf, "debug") == 0)
-			search_add(search, paths, "%s/.build-id/%.2s/%s.debug", caches[i], hex,
-				   hex + 2);
+		if (is_main || text_equal(leaf, "debug"))
+			search_add(search, paths, "%s/.build-id/%.2s/%s%s", caches[i], hex, hex + 2,
+				   is_main ? "" : ".debug");
 	}
 }
 

@@ -38,9 +38,10 @@ void search_add_rooted(struct symbol_search *search, path_list *paths, const cha
 void search_add_cached(struct symbol_search *search, path_list *paths, const struct build_id *id,
 		       const char *leaf);
 
-/* Adds the members of the recording's archive whose paths end in a slash and `ending`. */
-void search_add_packed(struct symbol_search *search, path_list *paths, const char *ending);
-/* Adds the one of those that lies nearest to the recording; none, if two are equally near. */
+/*
+ * Adds the member of the recording's archive whose path ends in a slash and `ending`, and that lies
+ * nearest to the recording; none, if two are equally near.
+ */
 void search_add_nearest_packed(struct symbol_search *search, path_list *paths, const char *ending);
 /* Turns a member's path, and no other, into that of a copy, valid until the next call. */
 MUST_CHECK struct error *search_readable_path(struct symbol_search *search, const char **path);

@@ -92,15 +92,6 @@ static struct operand find_lock(struct walk *walk, const char *callee, unsigned 
 	}
 }
 
-/* Another build may leave out of line what this one inlined, so those functions take it too. */
-static void credit_inlined(struct walk *walk, size_t named_at, struct taken_lock lock)
-{
-	for (size_t i = 1; i <= named_at; i++)
-		if (die_tag(walk->blocks[i]) == DW_TAG_inlined_subroutine)
-			add_call(walk, die_name(walk->blocks[i]),
-				 (struct direct_call){ .lock = lock });
-}
-
 static struct taken_lock lock_of_call(struct walk *walk, const struct primitive *primitive,
 				      const char *callee, uint64_t address)
 {
@@ -115,7 +106,11 @@ static struct taken_lock lock_of_call(struct walk *walk, const struct primitive 
 
 	graph->counts.calls++;
 	graph->counts.named_calls += found.lock.name != NULL;
-	credit_inlined(walk, named_at, lock);
+	/* Another build may leave out of line what this one inlined, so those take it too. */
+	for (size_t i = 1; i <= named_at; i++)
+		if (die_tag(walk->blocks[i]) == DW_TAG_inlined_subroutine)
+			add_call(walk, die_name(walk->blocks[i]),
+				 (struct direct_call){ .lock = lock });
 	arena_free(&graph->tree.scratch);
 	return lock;
 }
@@ -132,12 +127,6 @@ static uint64_t return_address(Dwarf_Die site)
 	return dwarf_formaddr(dwarf_attr(&site, DW_AT_call_pc, &value), &address) ? 0 : address + 1;
 }
 
-static Dwarf_Die callee_of(Dwarf_Die site)
-{
-	return die_reference(site, die_tag(site) == DW_TAG_call_site ? DW_AT_call_origin
-								     : DW_AT_abstract_origin);
-}
-
 /* A stack shows the symbol, which for a system call is an alias of the function. */
 static void add_under_each_name(struct walk *walk, struct direct_call call)
 {
@@ -152,7 +141,9 @@ static void add_under_each_name(struct walk *walk, struct direct_call call)
 
 static void read_call(struct walk *walk, Dwarf_Die site)
 {
-	Dwarf_Die callee = callee_of(site);
+	Dwarf_Die callee =
+		die_reference(site, die_tag(site) == DW_TAG_call_site ? DW_AT_call_origin
+								      : DW_AT_abstract_origin);
 	const char *name = die_name(callee);
 	const uint64_t address = return_address(site);
 

@@ -3,16 +3,6 @@
 
 #include <limits.h>
 
-/* Macros that are too intricate to expand, by what they return. */
-enum accessor {
-	ACCESSOR_NONE,
-	ACCESSOR_SAME,	    /* the first argument */
-	ACCESSOR_PER_CPU,   /* one CPU's copy of it */
-	ACCESSOR_MEMBER,    /* its member that the second names */
-	ACCESSOR_CONTAINER, /* an object of the type that the second names */
-	ACCESSOR_GENERIC,   /* one of the others, by the type of the first */
-};
-
 /* Aliases that neither the types nor an expansion of macros reveal. */
 static const struct {
 	const char *pattern, *name;
@@ -32,6 +22,7 @@ static const struct {
 	{ "rq.lock", "rq.__lock" },
 };
 
+/* Macros that are too intricate to expand, by what they return: an argument, or its container. */
 /* clang-format off */
 static const char *const identity_macros[] = {
 	"READ_ONCE", "rcu_dereference*", "rcu_access_pointer", "srcu_dereference*",
@@ -56,19 +47,6 @@ static const char *hidden_name(const char *name)
 		if (text_matches(lock_aliases[i].pattern, name))
 			return lock_aliases[i].name;
 	return NULL;
-}
-
-static enum accessor hidden_accessor(const char *macro)
-{
-	if (text_matches_any(identity_macros, macro))
-		return ACCESSOR_SAME;
-	if (text_matches_any(per_cpu_macros, macro))
-		return ACCESSOR_PER_CPU;
-	if (text_matches_any(container_macros, macro))
-		return ACCESSOR_CONTAINER;
-	if (text_equal(macro, "_Generic"))
-		return ACCESSOR_GENERIC;
-	return text_equal(macro, "ACCESS_PRIVATE") ? ACCESSOR_MEMBER : ACCESSOR_NONE;
 }
 
 /*
@@ -97,6 +75,10 @@ struct evaluation {
 static const struct operand unknown;
 
 static struct operand evaluate(const struct evaluation *in, struct tokens tokens);
+static struct operand select_member(const struct evaluation *in, struct operand owner,
+				    struct tokens name);
+static struct operand apply_suffixes(const struct evaluation *in, struct operand operand,
+				     struct tokens rest);
 
 static bool is_known(const struct operand *operand)
 {
@@ -287,9 +269,6 @@ static struct operand returned_lock(const struct evaluation *in, Dwarf_Die funct
 				: result;
 }
 
-static struct operand select_member(const struct evaluation *in, struct operand owner,
-				    struct tokens name);
-
 /* Known only if all branches agree, as when they differ in `const` alone. */
 static struct operand generic_result(const struct evaluation *in, struct tokens arguments)
 {
@@ -308,32 +287,28 @@ static struct operand generic_result(const struct evaluation *in, struct tokens 
 	return common;
 }
 
-static struct operand accessor_result(const struct evaluation *in, enum accessor accessor,
-				      struct tokens arguments)
-{
-	if (accessor == ACCESSOR_CONTAINER)
-		return pointer_to(type_named(in, tokens_argument(arguments, 1)));
-
-	if (accessor == ACCESSOR_GENERIC)
-		return generic_result(in, arguments);
-
-	struct operand operand = evaluate(in, tokens_argument(arguments, 0));
-
-	if (accessor == ACCESSOR_MEMBER)
-		return select_member(in, operand, tokens_argument(arguments, 1));
-	if (accessor == ACCESSOR_PER_CPU) {
-		operand.lock.storage = STORAGE_POINTED_TO;
-		operand.is_alias = false;
-	}
-	return operand;
-}
-
 static struct operand call(const struct evaluation *in, const char *name, struct tokens arguments)
 {
+	const struct tokens first = tokens_argument(arguments, 0),
+			    second = tokens_argument(arguments, 1);
+
 	if (hidden_name(name))
 		return lock_named(hidden_name(name));
-	if (hidden_accessor(name))
-		return accessor_result(in, hidden_accessor(name), arguments);
+	if (text_matches_any(identity_macros, name))
+		return evaluate(in, first);
+	if (text_matches_any(container_macros, name))
+		return pointer_to(type_named(in, second));
+	if (text_equal(name, "_Generic"))
+		return generic_result(in, arguments);
+	if (text_equal(name, "ACCESS_PRIVATE"))
+		return select_member(in, evaluate(in, first), second);
+	if (text_matches_any(per_cpu_macros, name)) {
+		struct operand copy = evaluate(in, first);
+
+		copy.lock.storage = STORAGE_POINTED_TO;
+		copy.is_alias = false;
+		return copy;
+	}
 
 	Dwarf_Die function = die_origin(unit_find(in->scope->unit, name, DW_TAG_subprogram));
 	struct bare_type type = type_of(function);
@@ -387,9 +362,6 @@ static struct operand declared_member(const struct evaluation *in, const struct 
 		set_layout(&operand.lock, owner->type.die, offset);
 	return operand;
 }
-
-static struct operand apply_suffixes(const struct evaluation *in, struct operand operand,
-				     struct tokens rest);
 
 /* A member of a lock, such as a spinlock_t's `rlock`, is that lock, except its inner spinlock. */
 static struct operand inside_lock(const struct evaluation *in, struct operand lock,
