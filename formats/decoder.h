@@ -70,10 +70,19 @@ static inline bool decoder_wants_stack(const struct decoder *decoder, unsigned k
 	return decoder->request.stack_kinds >> kind & 1;
 }
 
-/* Whether the name filter is known to drop an event, which then needs no stack. */
+static inline bool is_of_unwanted_lock(const struct event_request *request,
+				       const struct event *event)
+{
+	return UNLIKELY(request->addresses) && kind_is_in(event->kind, KINDS_CONTENTION) &&
+	       !map_get(request->addresses, event->address, 0);
+}
+
+/* Whether an event is known to be dropped later, and so needs no stack. */
 static inline bool decoder_will_drop(const struct decoder *decoder, const struct event *event)
 {
-	return event->kind == EVENT_LOCK_ACQUIRE && event->name < decoder->name_verdicts.count &&
+	if (event->kind != EVENT_LOCK_ACQUIRE)
+		return is_of_unwanted_lock(&decoder->request, event);
+	return event->name < decoder->name_verdicts.count &&
 	       decoder->name_verdicts.items[event->name] == NAME_UNWANTED;
 }
 

@@ -88,9 +88,9 @@ static inline int futex_command(int operation)
 #define KINDS_LOCKDEP                                                                              \
 	(BIT(EVENT_LOCK_ACQUIRE) | BIT(EVENT_LOCK_CONTENDED) | BIT(EVENT_LOCK_ACQUIRED) |          \
 	 BIT(EVENT_LOCK_RELEASE))
-#define KINDS_KERNEL_LOCK                                                                          \
-	(KINDS_LOCKDEP | BIT(EVENT_CONTENTION_BEGIN) | BIT(EVENT_CONTENTION_END) |                 \
-	 BIT(EVENT_CONTENDED_RELEASE))
+#define KINDS_CONTENTION                                                                           \
+	(BIT(EVENT_CONTENTION_BEGIN) | BIT(EVENT_CONTENTION_END) | BIT(EVENT_CONTENDED_RELEASE))
+#define KINDS_KERNEL_LOCK (KINDS_LOCKDEP | KINDS_CONTENTION)
 #define KINDS_USER_LOCK                                                                            \
 	(BIT(EVENT_FUTEX_ENTER) | BIT(EVENT_FUTEX_EXIT) | BIT(EVENT_PROBE_ENTER) |                 \
 	 BIT(EVENT_PROBE_RETURN))

@@ -9,6 +9,7 @@
 
 #include "base/intern.h"
 #include "base/machine.h"
+#include "base/map.h"
 #include "base/str.h"
 #include "formats/event.h"
 #include "formats/probes.h"
@@ -170,6 +171,8 @@ struct event_request {
 	/* Periods whose events are not wanted, on any CPU. They are sorted and disjoint. */
 	const struct gap *skips;
 	size_t skip_count;
+	/* Optional: the events of KINDS_CONTENTION are dropped unless their address is a key. */
+	const number_map *addresses;
 	/*
 	 * Optional; any thread may call it. The lockdep events of a name that it rejects are
 	 * dropped, unless the name is among `contended_names`.

@@ -37,10 +37,7 @@ static void describe_place(struct trace *trace, uint64_t id, struct arena *arena
 static uint64_t function_id(struct trace *trace, UNUSED const struct interval *interval,
 			    const struct task_ref *who)
 {
-	const char *function =
-		who->stack && !trace->source->user ? stack_program_function(who->stack) : NULL;
-
-	return function ? intern_text(trace->info->names, function)->id : 0;
+	return who->stack && !trace->source->user ? who->stack->program_function : 0;
 }
 
 /* perf names no threads in the later pieces of a recording, so such a holder goes by its tid. */

@@ -10,8 +10,8 @@ enum { MAX_LOCKS = 1 << 24, MAX_OPEN_INTERVALS = 1 << 21, MAX_TASKS = 1 << 23 };
 
 struct open_lock *open_locks_allocate(struct open_locks *open_locks)
 {
-	open_locks->allocated++;
-	return ARENA_NEW(&open_locks->arena, struct open_lock);
+	vec_push(&open_locks->all, ARENA_NEW(&open_locks->arena, struct open_lock));
+	return *vec_last(&open_locks->all);
 }
 
 void open_locks_index(struct open_locks *open_locks, struct actor *actor)
@@ -207,6 +207,7 @@ void matcher_destroy(struct matcher *matcher)
 	interner_destroy(matcher->holders);
 	vec_free(&matcher->blames);
 	map_free(&matcher->open_locks.index);
+	vec_free(&matcher->open_locks.all);
 	arena_free(&matcher->open_locks.arena);
 	vec_free(&matcher->untraced_since);
 	vec_free(&matcher->traits);
@@ -257,6 +258,24 @@ void matcher_feed(struct matcher *matcher, const struct event *events, size_t co
 	}
 }
 
+bool matcher_can_skip_events(const struct matcher *matcher)
+{
+	const struct source *source = matcher->trace->source;
+
+	/* A task's state can date from long ago, and depends on its waits for every lock. */
+	return source->can_skip_events &&
+	       (source->contended_only
+			? !matcher->states.are_followed && !matcher->states.sees_wake_ups
+			: matcher->capabilities & HAS_ALL_HOLDS);
+}
+
+void matcher_abandon_all(struct matcher *matcher, uint64_t now)
+{
+	vec_each(entry, &matcher->open_locks.all)
+		if ((*entry)->interval.lock)
+			match_abandon(matcher, *entry, now);
+}
+
 void match_survey(const struct trace *trace, enum event_kind kind,
 		  void (*visit)(void *context, const struct event *event), void *context)
 {
@@ -294,7 +313,7 @@ struct error *matcher_check_limits(const struct matcher *matcher)
 {
 	TRY(check_limit(matcher, matcher->trace->locks.all.count, MAX_LOCKS, "distinct locks"));
 	TRY(check_limit(matcher, matcher->trace->tasks.by_tid.count, MAX_TASKS, "threads"));
-	return check_limit(matcher, matcher->open_locks.allocated, MAX_OPEN_INTERVALS,
+	return check_limit(matcher, matcher->open_locks.all.count, MAX_OPEN_INTERVALS,
 			   "waits and holds open at once");
 }
 

@@ -69,6 +69,10 @@ void matcher_destroy(struct matcher *matcher);
 /* The events and stacks that the matcher needs. */
 struct event_request matcher_request(const struct matcher *matcher);
 void matcher_feed(struct matcher *matcher, const struct event *events, size_t count);
+/* Whether a lock's intervals come out the same without the events of other locks and times. */
+bool matcher_can_skip_events(const struct matcher *matcher);
+/* After skipped events, in which anything that is open may have ended. */
+void matcher_abandon_all(struct matcher *matcher, uint64_t now);
 /* Fails if the locks, tasks or open intervals have grown beyond any real host's. */
 MUST_CHECK struct error *matcher_check_limits(const struct matcher *matcher);
 void matcher_end_input(struct matcher *matcher);

@@ -75,7 +75,7 @@ struct open_locks {
 	struct lock_state *unused_states;
 	struct lock_state idle;	     /* shared by all locks not in use; its times mean nothing */
 	MAP(struct open_lock) index; /* the newest entry of an actor and address */
-	size_t allocated;
+	VEC(struct open_lock *) all; /* an unused entry has no lock */
 	struct arena arena;
 };
 
@@ -176,6 +176,7 @@ static inline void open_locks_remove(struct open_locks *open_locks, struct open_
 		open_locks->unused_states = lock->state;
 		lock->state = &open_locks->idle;
 	}
+	entry->interval.lock = NULL;
 	entry->older = open_locks->unused;
 	open_locks->unused = entry;
 }

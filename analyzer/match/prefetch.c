@@ -15,7 +15,7 @@ static void fetch(const void *object, size_t size)
 
 static void fetch_stack(const struct stack *stack)
 {
-	fetch(stack, offsetof(struct stack, kernel));
+	fetch(stack, offsetof(struct stack, rule));
 }
 
 /* The stages, each of which follows the pointers that the one before has fetched. */
@@ -24,8 +24,8 @@ static void fetch_slots(const struct matcher *matcher, const struct event *event
 {
 	map_prefetch(&matcher->trace->locks.current, event->address, 0);
 	map_prefetch(&matcher->trace->tasks.by_tid, event->tid, 0);
-	if (event->stack < matcher->trace->stacks.kernel_only.count)
-		prefetch(&matcher->trace->stacks.kernel_only.items[event->stack]);
+	if (event->stack < matcher->trace->stacks.recent.count)
+		prefetch(&matcher->trace->stacks.recent.items[event->stack]);
 }
 
 static const struct task *fetch_objects(const struct matcher *matcher, const struct event *event)
@@ -34,8 +34,8 @@ static const struct task *fetch_objects(const struct matcher *matcher, const str
 
 	fetch(map_get(&matcher->trace->locks.current, event->address, 0), sizeof(struct lock));
 	fetch(task, offsetof(struct task, actors[1]));
-	if (event->stack < matcher->trace->stacks.kernel_only.count)
-		fetch_stack(matcher->trace->stacks.kernel_only.items[event->stack]);
+	if (event->stack < matcher->trace->stacks.recent.count)
+		fetch_stack(matcher->trace->stacks.recent.items[event->stack].stack);
 	return task;
 }
 

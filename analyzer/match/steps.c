@@ -436,13 +436,9 @@ void matcher_finish(struct matcher *matcher)
 {
 	VEC(struct open_lock *) open = { 0 };
 
-	map_each(slot, &matcher->trace->tasks.by_tid) {
-		struct task *task = slot->value;
-
-		for (unsigned context = 0; context < CONTEXT_UNKNOWN; context++)
-			for (struct open_lock *e = task->actors[context].newest; e; e = e->older)
-				vec_push(&open, e);
-	}
+	vec_each(entry, &matcher->open_locks.all)
+		if ((*entry)->interval.lock)
+			vec_push(&open, *entry);
 	vec_sort(&open, in_closing_order);
 	vec_each(entry, &open)
 		close_open(matcher, *entry);

@@ -24,8 +24,8 @@ static const struct interned *name_sleep(struct matcher *matcher, const struct s
 	AUTO_VEC text_buffer text = { 0 };
 
 	text_printf(&text, "%s", entry ? entry : "");
-	if (text_equal(entry, "futex") && stack_program_function(stack)) {
-		text_printf(&text, " in %s", stack_program_function(stack));
+	if (text_equal(entry, "futex") && stack->program_function) {
+		text_printf(&text, " in %s", trace_name(matcher->trace, stack->program_function));
 		return intern_text(matcher->trace->info->names, text_of(&text));
 	}
 	if (stack->kernel.sleeps_on) {

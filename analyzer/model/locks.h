@@ -20,6 +20,7 @@ struct lock {
 	bool looked_up;
 	bool user;	     /* the lock is a program's */
 	bool is_left_out;    /* of the current pass: see pass_keep_locks() */
+	bool affects_others; /* one of its events has a bearing on a wait for another lock */
 	uint32_t longest_us; /* see lock_note_length() */
 
 	struct lock_state *state; /* private to the matcher of the current pass */

@@ -29,7 +29,7 @@ static struct words words_of(const struct interned *raw)
 
 void stacks_free(struct stacks *stacks)
 {
-	vec_free(&stacks->kernel_only);
+	vec_free(&stacks->recent);
 	map_free(&stacks->in_space);
 	vec_free(&stacks->all);
 	interner_destroy(stacks->by_frames);
@@ -274,6 +274,19 @@ static void add_user_frames(struct stacks *stacks, struct words words, uint32_t 
 	}
 }
 
+static uint32_t find_program_function(const struct stacks *stacks, const struct stack *stack)
+{
+	for (size_t at = max_u64(stack->caller, stack->first_user); at < stack->whole_count; at++) {
+		const struct frame *frame = stack->frames[at];
+
+		if (frame->role == FRAME_CALLER && !frame->is_trampoline)
+			return frame->is_interpreter
+				       ? 0
+				       : intern_text(stacks->info->names, frame->function)->id;
+	}
+	return 0;
+}
+
 static struct stack *add_stack(struct stacks *stacks, const struct frame **frames, uint32_t count,
 			       uint32_t first_user, const struct event *event)
 {
@@ -286,6 +299,7 @@ static struct stack *add_stack(struct stacks *stacks, const struct frame **frame
 		stack->leaf++;
 	read_user_frames(stacks, stack);
 	set_caller(stacks, stack, event);
+	stack->program_function = find_program_function(stacks, stack);
 	stack->id = (uint32_t)stacks->all.count;
 	vec_push(&stacks->all, stack);
 	return stack;
@@ -332,7 +346,12 @@ static bool names_its_function(const struct stacks *stacks, const struct event *
 	       !stacks->info->types.items[event->type].probe.is_static;
 }
 
-struct stack *stacks_resolve(struct stacks *stacks, const struct event *event)
+static uint64_t place_in(uint32_t space, unsigned variant)
+{
+	return (space + UINT64_C(1)) << VARIANT_BITS | variant;
+}
+
+static struct recent_stack resolve(struct stacks *stacks, const struct event *event, uint32_t space)
 {
 	const struct interned *raw = interned_by_id(stacks->info->stacks, event->stack);
 	struct words words = words_of(raw);
@@ -340,11 +359,8 @@ struct stack *stacks_resolve(struct stacks *stacks, const struct event *event)
 
 	if (words.kernel_count == words.count || !stacks->options.user_frames) {
 		words.count = words.kernel_count;
-		vec_extend(&stacks->kernel_only, (size_t)raw->id + 1);
-		return stacks->kernel_only.items[raw->id] = build(stacks, words, 0, variant, event);
+		return (struct recent_stack){ build(stacks, words, 0, variant, event), 0 };
 	}
-
-	uint32_t space = symbols_space(stacks->symbols, event->pid, event->time);
 	if (words.items[words.kernel_count] == STACK_USER_STATE) {
 		variant |= UNWOUND;
 		raw = unwound(stacks, words, space);
@@ -352,7 +368,7 @@ struct stack *stacks_resolve(struct stacks *stacks, const struct event *event)
 	if (names_its_function(stacks, event))
 		raw = with_callee(stacks, words_of(raw), event->address);
 
-	uint64_t place = (uint64_t)space << VARIANT_BITS | variant;
+	const uint64_t place = place_in(space, variant);
 	struct stack *stack = map_get(&stacks->in_space, raw->id, place);
 	if (!stack) {
 		/* Each process and mmap() makes a new space, so old entries go stale. */
@@ -361,7 +377,22 @@ struct stack *stacks_resolve(struct stacks *stacks, const struct event *event)
 		stack = build(stacks, words_of(raw), space, variant, event);
 		map_put(&stacks->in_space, raw->id, place, stack);
 	}
-	return stack;
+	return (struct recent_stack){ stack, place };
+}
+
+struct stack *stacks_resolve(struct stacks *stacks, const struct event *event)
+{
+	const uint32_t space = stacks->options.user_frames
+				       ? symbols_space(stacks->symbols, event->pid, event->time)
+				       : 0;
+
+	vec_extend(&stacks->recent, (size_t)event->stack + 1);
+
+	struct recent_stack *recent = &stacks->recent.items[event->stack];
+	/* The stack of a return probe also depends on the event's function. */
+	if (recent->place != place_in(space, variant_of(event)) || is_probe(event))
+		*recent = resolve(stacks, event, space);
+	return recent->stack;
 }
 
 /* The call of the outermost --wrapper that was inlined into the frame, else the usual place. */

@@ -45,7 +45,6 @@ bool kernel_frame_is(const struct stack *stack, uint32_t at, uint32_t traits);
 /* The first frame from `at` on that has none of the traits. */
 uint32_t kernel_frames_skip(const struct stack *stack, uint32_t at, uint32_t traits);
 /* Judges by the first `frames` kernel frames. NULL if unknown, or without a stack. */
-const struct sleep_cause *sleep_cause_of(const struct stack *stack, uint32_t frames);
 /* Whether any kernel frame has a symbol. */
 bool kernel_stack_has_names(const struct stack *stack);
 
@@ -92,8 +91,11 @@ struct stack {
 	/* Ids in the recording's names, or 0. The outer caller is the first behind lock wrappers.
 	 */
 	uint32_t caller_name, outer_caller_name, site_name;
-	uint8_t type; /* enum lock_type, going by the primitive at the leaf */
-	bool unwound; /* user frames come from DWARF, so none is missing */
+	uint32_t program_function; /* likewise: the innermost of the program itself, behind its
+				      runtimes */
+	uint32_t caller_path, leaf_path; /* computed on first use */
+	uint8_t type;			 /* enum lock_type, going by the primitive at the leaf */
+	bool unwound;			 /* user frames come from DWARF, so none is missing */
 
 	/* Cached from the stack's last wait: the next nearly always has the same type and class. */
 	struct {
@@ -115,7 +117,13 @@ struct stack {
 
 	/* Computed on first use. */
 	bool has_place;
-	uint32_t place_name, caller_path, leaf_path;
+	uint32_t place_name;
+};
+
+/* What one of the recording's stacks was last resolved to. */
+struct recent_stack {
+	struct stack *stack;
+	uint64_t place; /* 0 without user frames, which makes it valid in every address space */
 };
 
 struct stacks {
@@ -125,7 +133,7 @@ struct stacks {
 	struct stack_options options;
 	bool user_caller; /* the locks are a program's: no kernel frame is their caller */
 
-	VEC(struct stack *) kernel_only; /* by the recording's id */
+	VEC(struct recent_stack) recent; /* by the recording's id */
 	MAP(struct stack) in_space;	 /* a cache, by that id and the address space */
 	VEC(struct stack *) all;
 	struct interner *by_frames; /* its ids are those of `all`, plus one */
@@ -141,8 +149,9 @@ static inline struct stack *stacks_of(struct stacks *stacks, const struct event 
 {
 	if (!event->stack)
 		return NULL;
-	if (event->stack < stacks->kernel_only.count && stacks->kernel_only.items[event->stack])
-		return stacks->kernel_only.items[event->stack];
+	if (event->stack < stacks->recent.count && stacks->recent.items[event->stack].stack &&
+	    !stacks->recent.items[event->stack].place)
+		return stacks->recent.items[event->stack].stack;
 	return stacks_resolve(stacks, event);
 }
 

@@ -49,17 +49,6 @@ static inline uint32_t trace_lock_name(struct trace *trace, const struct interva
 	return row_names_of(&trace->row_names, &trace->locks, interval);
 }
 
-/* The innermost function of the program itself, behind the kernel and its runtimes; or NULL. */
-static inline const char *stack_program_function(const struct stack *stack)
-{
-	for (uint32_t at = stack->caller > stack->first_user ? stack->caller : stack->first_user;
-	     at < stack->whole_count; at++)
-		if (stack->frames[at]->role == FRAME_CALLER && !stack->frames[at]->is_trampoline)
-			return stack->frames[at]->is_interpreter ? NULL
-								 : stack->frames[at]->function;
-	return NULL;
-}
-
 /* The length of the recording inside a window. */
 static inline uint64_t trace_elapsed(const struct trace *trace, struct time_span window)
 {

@@ -15,7 +15,9 @@ struct pass_state {
 	struct while_eval *while_eval; /* NULL without --while and samples */
 	uint64_t watched_kinds;	       /* event kinds that --while or a sink wants */
 	bool counts_votes, is_cancelled, leaves_locks_out;
+	number_map kept_addresses; /* if it has any, the decoders drop the other locks */
 	VEC(struct gap) skips;
+	size_t next_skip;
 	struct gaps own_gaps; /* the trace's original gaps, restored after a pass with skips */
 
 	uint64_t kept_wait_ns, open_waits, annotations;
@@ -225,6 +227,24 @@ static void feed(struct pass_state *state, const struct event *events, size_t co
 	matcher_feed(state->pass.matcher, events + fed, count - fed);
 }
 
+/* A wait that ended in a skip would stay in its lock's queue, and falsify the holders. */
+static void feed_around_skips(struct pass_state *state, const struct event *events, size_t count)
+{
+	for (; state->next_skip < state->skips.count; state->next_skip++) {
+		const uint64_t resumed = state->skips.items[state->next_skip].to;
+		const size_t before = count_up_to(events, count, sizeof(*events),
+						  offsetof(struct event, time), resumed - 1);
+
+		if (before == count)
+			break;
+		feed(state, events, before);
+		matcher_abandon_all(state->pass.matcher, resumed);
+		events += before;
+		count -= before;
+	}
+	feed(state, events, count);
+}
+
 static void close_stream(struct event_stream **stream)
 {
 	if (*stream)
@@ -252,6 +272,7 @@ static struct error *read_events(struct pass_state *state)
 	connect_sinks(state, &request);
 	request.skips = state->skips.items;
 	request.skip_count = state->skips.count;
+	request.addresses = state->kept_addresses.count ? &state->kept_addresses : NULL;
 	TRY(event_stream_open(state->pass.trace->recording, &request, &stream));
 	for (size_t batch = 0; !state->is_cancelled && !state->pass.is_abandoned; batch++) {
 		TRY(event_stream_next(stream, &events, &count));
@@ -260,7 +281,7 @@ static struct error *read_events(struct pass_state *state)
 			break;
 		}
 		state->pass.now = events->time;
-		feed(state, events, count);
+		feed_around_skips(state, events, count);
 		if (batch % BATCHES_PER_NOTE == 0)
 			note_sizes(&state->pass);
 		TRY(matcher_check_limits(state->pass.matcher));
@@ -272,7 +293,9 @@ static void finish(struct pass_state *state, struct metadata *metadata)
 {
 	struct pass *pass = &state->pass;
 
-	matcher_end_input(pass->matcher);
+	/* A few locks are no ground for conclusions about the recording. */
+	if (!state->leaves_locks_out)
+		matcher_end_input(pass->matcher);
 	if (state->filter) {
 		state->filter->left_out_annotations = state->annotations;
 		state->filter->metadata = metadata;
@@ -342,6 +365,7 @@ static void pass_state_free(struct pass_state *state)
 		state->pass.trace->gaps = state->own_gaps;
 	}
 	vec_free(&state->skips);
+	map_free(&state->kept_addresses);
 	vec_free(&state->hold_sinks);
 	tally_free(&state->tally);
 }
@@ -410,6 +434,8 @@ void pass_read_only(struct pass *pass, gap_list *spans)
 	struct pass_state *state = state_of(pass);
 	uint64_t read_until = pass->trace->info->first_time;
 
+	if (!matcher_can_skip_events(pass->matcher))
+		return;
 	vec_sort(spans, compare_keys);
 	vec_each(span, spans) {
 		if (span->from > read_until)
@@ -425,12 +451,19 @@ void pass_read_only(struct pass *pass, gap_list *spans)
 void pass_keep_locks(struct pass *pass, bool (*is_wanted)(void *context, struct lock *lock),
 		     void *context)
 {
+	struct pass_state *state = state_of(pass);
+	const bool drops =
+		matcher_can_skip_events(pass->matcher) && !pass->query->filters.condition;
+
 	/* Other sources pass waiters and evidence from one lock to another. */
 	if (!pass->trace->source->all_kernel_locks)
 		return;
-	state_of(pass)->leaves_locks_out = true;
-	vec_each(lock, &pass->trace->locks.all)
+	state->leaves_locks_out = true;
+	vec_each(lock, &pass->trace->locks.all) {
 		(*lock)->is_left_out = !is_wanted(context, *lock);
+		if (drops && (!(*lock)->is_left_out || (*lock)->affects_others))
+			map_put_number(&state->kept_addresses, (*lock)->address, 1);
+	}
 }
 
 void pass_cancel(struct pass *pass)

@@ -80,14 +80,14 @@ MUST_CHECK struct error *pass_run(struct trace *trace, const struct query *query
 /* An error that says what to record, unless the pass has all these capabilities. */
 MUST_CHECK struct error *pass_require(struct pass *pass, uint32_t capabilities, const char *asker);
 /*
- * Reads only these spans of time, and sorts them. Call it once, from the begin() of a pass's sole
- * sink. Intervals outside the spans are lost, and the pass's metadata is meaningless.
+ * Reads only these spans of time, if the matcher allows it. Call it once, from the begin() of a
+ * pass's sole sink. Intervals outside the spans are lost, and the pass's metadata is meaningless.
  */
 void pass_read_only(struct pass *pass, gap_list *spans);
 /*
  * From begin(), in a pass after the first: leaves out the intervals of the locks that `is_wanted`
- * rejects, and saves the work on their stacks and holders. Their events are still matched, since a
- * task's waits depend on each other. The pass's metadata is meaningless.
+ * rejects. The decoders drop their events where the matcher allows it; otherwise only the work on
+ * their stacks and holders is saved. The pass's metadata is meaningless.
  */
 void pass_keep_locks(struct pass *pass, bool (*is_wanted)(void *context, struct lock *lock),
 		     void *context);

@@ -37,10 +37,9 @@ static uint32_t table_needs(const struct table_spec *spec)
 		needs |= NEED_USER_FRAMES |
 			 (key_list_traits(&spec->keys) & KEY_OF_HOLDER ? NEED_HOLDER_STACKS
 								       : NEED_STACKS);
-	/* Rows can be merged by name after the pass, but their histories and held time cannot. */
+	/* Rows can be merged by name after the pass, but their held time cannot. */
 	if (key_list_traits(&spec->keys) & KEY_NAME)
-		needs |= spec->with_history || spec->needs & NEED_HELD_UNION ? NEED_NAMES
-									     : NEED_NAMES_AFTER;
+		needs |= spec->needs & NEED_HELD_UNION ? NEED_NAMES : NEED_NAMES_AFTER;
 	if (spec->with_history)
 		needs |= NEED_STACKS | NEED_USER_FRAMES | NEED_LABELS;
 	return needs;

@@ -129,7 +129,12 @@ static void on_begin(struct matcher *matcher, const struct event *event)
 	struct actor *actor = match_actor(matcher, event);
 	struct open_lock *entry = open_locks_find(&matcher->open_locks, actor, event->address);
 	enum lock_type type = lock_type_of_flags((uint32_t)event->value);
+	struct lock *lock = locks_get(&matcher->trace->locks, event->address, 0, 0);
 
+	if (UNLIKELY(actor->waits) && newest_wait(actor)->interval.lock != lock)
+		lock->affects_others = newest_wait(actor)->interval.lock->affects_others = true;
+	if (UNLIKELY(matcher->cpus[cpu_slot(event->cpu)].held_back.count))
+		lock->affects_others = true;
 	match_note_begin(matcher, event->cpu);
 	if (UNLIKELY(!(matcher->capabilities & HAS_WAITS)) &&
 	    repeats_begin(matcher, actor, &entry, event))
@@ -144,8 +149,6 @@ static void on_begin(struct matcher *matcher, const struct event *event)
 	if (actor->waits && !can_nest(matcher, actor, type, event->time))
 		while (actor->waits)
 			abandon_wait(matcher, newest_wait(actor), event->time);
-
-	struct lock *lock = locks_get(&matcher->trace->locks, event->address, 0, 0);
 	entry = match_add(matcher, lock, type,
 			  lock->is_left_out ? NULL : stacks_of(&matcher->trace->stacks, event),
 			  event);
@@ -212,6 +215,8 @@ static void on_end(struct matcher *matcher, const struct event *event)
 {
 	struct open_lock *entry = match_find(matcher, event);
 
+	if (UNLIKELY(!matcher->cpus[cpu_slot(event->cpu)].saw_end))
+		locks_get(&matcher->trace->locks, event->address, 0, 0)->affects_others = true;
 	match_note_end(matcher, event->cpu);
 	if (UNLIKELY(!entry || entry->state != LOCK_WAITING)) {
 		struct lock *lock = locks_get(&matcher->trace->locks, event->address, 0, 0);
@@ -380,6 +385,7 @@ const struct source contention_source = {
 	.typed = true,
 	.all_kernel_locks = true,
 	.contended_only = true,
+	.can_skip_events = true,
 	.woken_by_unlock = true,
 	.since = LINUX(5, 19),
 	.offers = HAS_WAITS | HAS_WAIT_COUNTS | HAS_SPIN | HAS_HOLDERS | HAS_INSTANCES |

@@ -131,6 +131,15 @@ static struct wait_history *new_history(const struct aggregate *aggregate, size_
 		worst_waits);
 }
 
+static struct wait_history *history_of(struct aggregate *aggregate, struct group *group)
+{
+	struct row_extras *extras = rowset_extras(&aggregate->rowset, &group->row);
+
+	if (!extras->history)
+		extras->history = new_history(aggregate, ROW_WORST_WAITS);
+	return extras->history;
+}
+
 static void add_to_group(struct aggregate *aggregate, struct group *group,
 			 const struct interval *interval, const struct share *share)
 {
@@ -143,13 +152,11 @@ static void add_to_group(struct aggregate *aggregate, struct group *group,
 	      share->length > stats->holds.max)))
 		group->stack = interval->who.stack;
 	if (aggregate->spec.with_history) {
-		struct row_extras *extras = rowset_extras(&aggregate->rowset, &group->row);
+		struct wait_history *history = history_of(aggregate, group);
 
-		if (!extras->history)
-			extras->history = new_history(aggregate, ROW_WORST_WAITS);
 		if (interval->kind == INTERVAL_WAIT)
-			longest_add(&extras->history->worst, interval);
-		wait_history_spread(extras->history, interval, share->ns);
+			longest_add(&history->worst, interval);
+		wait_history_spread(history, interval, share->ns);
 	}
 	accumulator_add(&aggregate->accumulator, &group->row.stats, interval, share);
 }
@@ -549,8 +556,10 @@ static void fold_group(struct aggregate *aggregate, struct group *group)
 	if (!into->stack ||
 	    (group->stack && stats_compare_longest(&group->row.stats, &into->row.stats) > 0))
 		into->stack = group->stack;
+	if (group->row.extras)
+		wait_history_merge(history_of(aggregate, into), group->row.extras->history);
 	stats_merge(&into->row.stats, &group->row.stats);
-	stats_free(&group->row.stats);
+	row_free(&group->row);
 }
 
 /* False if rows were grouped by a class whose locks got different names. */

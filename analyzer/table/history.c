@@ -29,6 +29,7 @@ static int longest_first(const void *left, const void *right)
 	const struct kept_interval *a = left, *b = right;
 	int order = compare_u64(interval_length(&b->interval), interval_length(&a->interval));
 
+	order = order ? order : compare_u64(a->interval.end, b->interval.end);
 	return order ? order : compare_u64(a->arrival, b->arrival);
 }
 
@@ -56,6 +57,17 @@ void wait_history_destroy(struct wait_history *history)
 	if (history)
 		vec_free(&history->worst.kept);
 	free(history);
+}
+
+void wait_history_merge(struct wait_history *into, const struct wait_history *from)
+{
+	for (size_t i = 0; i < STRIP_STEPS; i++)
+		into->waiting[i] += from->waiting[i];
+	vec_each(kept, &from->worst.kept) {
+		vec_push(&into->worst.kept, *kept);
+		vec_last(&into->worst.kept)->arrival = into->worst.arrivals++;
+	}
+	longest_finish(&into->worst);
 }
 
 void wait_history_spread(struct wait_history *history, const struct interval *wait, uint64_t ns)

@@ -50,6 +50,7 @@ static inline uint64_t strip_step_ns(struct time_span span)
 
 NEVER_NULL struct wait_history *wait_history_create(struct time_span span, size_t worst_waits);
 void wait_history_destroy(struct wait_history *history);
+void wait_history_merge(struct wait_history *into, const struct wait_history *from);
 /*
  * Spreads `ns`, the whole wait or one holder's part, evenly over the wait. A profile's sample adds
  * its estimate of spinning to one step.

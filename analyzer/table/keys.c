@@ -122,9 +122,7 @@ ID_FUNCTION(context_id)
 
 ID_FUNCTION(program_function_id)
 {
-	const char *function = who && who->stack ? stack_program_function(who->stack) : NULL;
-
-	return function ? intern_text(trace->info->names, function)->id : 0;
+	return who && who->stack ? who->stack->program_function : 0;
 }
 
 /* A fair lock still lets a few pass, as when an rwsem wakes all readers in its queue at once. */

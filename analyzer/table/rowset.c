@@ -8,7 +8,7 @@ void rowset_init(struct rowset *rowset, const struct key_list *by)
 			rowset->fields[rowset->field_count++] = field;
 }
 
-static void row_free(struct row *row)
+void row_free(struct row *row)
 {
 	stats_free(&row->stats);
 	if (row->extras)

@@ -48,6 +48,8 @@ struct rowset {
 
 void rowset_init(struct rowset *rowset, const struct key_list *by);
 void rowset_free(struct rowset *rowset);
+/* For a row that is taken out of its rowset. */
+void row_free(struct row *row);
 
 /* Returns the row with these cells, or NULL. Labels are compared only within one boot. */
 struct row *rowset_find(struct rowset *rowset, const struct value *cells);

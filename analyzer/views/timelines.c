@@ -322,13 +322,6 @@ static struct time_span span_to_read(const struct trace *trace, const struct tim
 				   add_u64(timeline->time.to, longest) };
 }
 
-/* Only lockdep can skip events: other sources infer holders and types from the whole recording. */
-static bool can_skip(const struct trace *trace)
-{
-	return trace->source && trace->source->can_skip_events &&
-	       trace->capabilities & HAS_ALL_HOLDS;
-}
-
 static bool has_timeline(void *timelines, struct lock *lock)
 {
 	return map_get(&((struct timelines *)timelines)->by_lock, lock->id, 0);
@@ -345,8 +338,7 @@ static struct error *begin(struct sink *sink, struct pass *pass)
 		vec_push(&spans, span_to_read(pass->trace, &timelines->all[i]));
 	}
 	pass_keep_locks(pass, has_timeline, timelines);
-	if (can_skip(pass->trace))
-		pass_read_only(pass, &spans);
+	pass_read_only(pass, &spans);
 	return NULL;
 }
 

@@ -178,14 +178,14 @@ static bool is_skipped(const struct event_request *request, const struct chunk *
 	return skip && chunk->last_time < skip->to;
 }
 
-/* Trims a partly skipped chunk, so that the events do not depend on where chunks are cut. */
+/* Also trims a partly skipped chunk, so that the events do not depend on where chunks are cut. */
 static void drop_skipped(const struct event_request *request, event_list *events)
 {
 	size_t kept = 0;
 
 	vec_each(event, events)
 		if (event->kind == EVENT_COMM || event->kind == EVENT_FORK ||
-		    !skip_at(request, event->time))
+		    !(is_of_unwanted_lock(request, event) || skip_at(request, event->time)))
 			events->items[kept++] = *event;
 	events->count = kept;
 }
@@ -215,7 +215,7 @@ static struct error *decode(struct decode_worker *worker, const struct chunk *ch
 	decoder_flush_stacks(&worker->decoder);
 	TRY(error);
 	worker->unwanted += drop_unwanted(&worker->decoder);
-	if (request->skip_count)
+	if (request->skip_count || request->addresses)
 		drop_skipped(request, events);
 	if (!sort_by_insertion(events->items, events->count))
 		sort_by_radix(worker, events);

@@ -118,6 +118,7 @@ enum {
 
 struct process_history {
 	space_list changes;
+	size_t past; /* how many changes lay before the time last asked for */
 	struct long_history *indexed;
 };
 
@@ -196,18 +197,27 @@ uint32_t spaces_at(struct address_spaces *spaces, uint32_t pid, uint64_t time)
 	if (UNLIKELY(!spaces->recent))
 		read_histories(spaces);
 
-	const struct process_history *history = map_get(&spaces->histories, pid, 0);
-	size_t low = 0, high = history ? history->changes.count : 0;
+	struct process_history *history = map_get(&spaces->histories, pid, 0);
+	if (!history)
+		return 0;
 
+	/* Events come in time order, so the last answer is nearly always still right. */
+	const space_list *changes = &history->changes;
+	size_t low = history->past, high = history->past;
+	if (low && change_of(spaces, changes->items[low - 1])->time > time)
+		low = 0;
+	else if (high < changes->count && change_of(spaces, changes->items[high])->time <= time)
+		high = changes->count;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (change_of(spaces, history->changes.items[middle])->time <= time)
+		if (change_of(spaces, changes->items[middle])->time <= time)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low ? history->changes.items[low - 1] : 0;
+	history->past = low;
+	return low ? changes->items[low - 1] : 0;
 }
 
 uint32_t spaces_pid(const struct address_spaces *spaces, uint32_t space)
