@@ -53,3 +53,12 @@ static ALWAYS_INLINE void prefetch(const void *address)
 	__builtin_prefetch(address);
 	__asm__ volatile("");
 }
+
+static ALWAYS_INLINE void prefetch_all(const void *object, size_t size)
+{
+	enum { CACHE_LINE = 64 };
+
+	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+		prefetch((const char *)object + offset);
+	prefetch((const char *)object + size - 1);
+}

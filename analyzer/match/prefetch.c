@@ -2,15 +2,10 @@
 
 #include "analyzer/match/open_locks.h"
 
-enum { CACHE_LINE = 64 };
-
 static void fetch(const void *object, size_t size)
 {
-	if (!object)
-		return;
-	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-		prefetch((const char *)object + offset);
-	prefetch((const char *)object + size - 1);
+	if (object)
+		prefetch_all(object, size);
 }
 
 static void fetch_stack(const struct stack *stack)

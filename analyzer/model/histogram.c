@@ -23,11 +23,22 @@ uint64_t default_bucket_start(uint32_t bucket)
 	return (uint64_t)(bucket - shift * 64) << shift;
 }
 
-static inline uint64_t *find_slot(struct histogram *histogram, uint32_t bucket)
+static inline uint32_t first_slot(const struct histogram *histogram, uint32_t bucket)
 {
 	const bool is_direct = histogram->mask >= DIRECT_SLOTS - 1 && bucket <= histogram->mask;
 
-	for (uint32_t i = is_direct ? bucket : (uint32_t)hash_to_bits(bucket, 32);; i++) {
+	return is_direct ? bucket : (uint32_t)hash_to_bits(bucket, 32) & histogram->mask;
+}
+
+void histogram_prefetch(const struct histogram *histogram, uint32_t bucket)
+{
+	if (histogram)
+		prefetch(&histogram->slots[first_slot(histogram, bucket)]);
+}
+
+static inline uint64_t *find_slot(struct histogram *histogram, uint32_t bucket)
+{
+	for (uint32_t i = first_slot(histogram, bucket);; i++) {
 		uint64_t *slot = &histogram->slots[i & histogram->mask];
 
 		if (*slot >> COUNT_BITS == bucket || !*slot)

@@ -33,6 +33,7 @@ static inline uint32_t scale_bucket(const struct scale *scale, uint64_t ns)
 /* The least time in a bucket of the default scale. */
 uint64_t default_bucket_start(uint32_t bucket);
 
+void histogram_prefetch(const struct histogram *histogram, uint32_t bucket);
 void histogram_add(struct histogram **histogram, uint32_t bucket, uint64_t count);
 void histogram_merge(struct histogram **into, const struct histogram *from);
 

@@ -1,59 +1,18 @@
-/* Adds intervals to their rows during a pass, and ranks and names the rows after it. */
-#include "analyzer/table/aggregate.h"
-
-#include "analyzer/table/row_index.h"
-
-/* A row during the pass, which has key ids but no names yet. */
-struct group {
-	struct row row;
-	uint64_t blamed; /* this row's share of the wait being added */
-	bool is_blamed;
-	uint32_t arrival;
-	/* With -v: the stack of the longest wait or its holder, else of the longest hold. */
-	const struct stack *stack;
-	uint64_t ids[];
-};
-
-struct aggregate {
-	struct sink sink;
-	struct pass *pass;
-	struct trace *trace;
-	struct time_span window;
-	struct rowset *out;
-	struct table_spec spec;
-	uint32_t traits;
-	bool counts_nested;
-	size_t max_rows;
-	bool is_plain;		       /* no holder or time key, stacks, history or parent */
-	MAP(const struct row) parents; /* by the hash of their ids */
-	struct accumulator accumulator;
-	/*
-	 * Lock names are inferred only after the pass. Until then the key at this index holds a
-	 * lock id and a class, and rows of one name are merged at the end. MAX_KEYS if no key is
-	 * provisional.
-	 */
-	size_t provisional_key;
-	/*
-	 * Above MAX_PROVISIONAL_ROWS, group by class alone. Valid only if each class gets one name.
-	 */
-	bool is_by_class;
-	size_t time_key;
-	struct time_buckets steps;
-
-	struct row_index index;
-	small_rows small; /* by the id of the only key */
-	size_t max_whole_rows;
-	VEC(struct group *) blamed;
-	struct rowset rowset;
-	struct wait_history *history; /* of the total, in `out`; NULL if an earlier pass made it */
-};
+/* Adds intervals to their rows during a pass. */
+#include "analyzer/table/groups.h"
 
 enum {
 	/* Beyond this, a second pass is cheaper than a row for each lock. */
 	MAX_PROVISIONAL_ROWS = 100000,
 	/* Beyond this, a table that shows only its top stores new rows packed. */
 	MAX_WHOLE_ROWS = 20000,
+	MAX_CACHED_ROWS = 4000,
 };
+
+static size_t row_limit(const struct table_spec *spec)
+{
+	return spec->max_rows ? spec->max_rows : SIZE_MAX / 2;
+}
 
 uint32_t table_capabilities(const struct key_list *by, uint32_t capabilities)
 {
@@ -65,7 +24,7 @@ uint32_t table_capabilities(const struct key_list *by, uint32_t capabilities)
 	return capabilities & ~(uint32_t)HAS_HOLDER_ROWS;
 }
 
-static COLD struct group *add_group(struct aggregate *aggregate, const uint64_t *ids)
+COLD struct group *add_group(struct aggregate *aggregate, const uint64_t *ids)
 {
 	size_t count = aggregate->spec.keys.count;
 	struct group *group = arena_alloc(&aggregate->rowset.arena, 1,
@@ -79,25 +38,6 @@ static COLD struct group *add_group(struct aggregate *aggregate, const uint64_t 
 	vec_push(&aggregate->rowset.rows, &group->row);
 	row_index_put(&aggregate->index, group->ids);
 	return group;
-}
-
-static inline struct group *known_group(const struct aggregate *aggregate, const uint64_t *ids)
-{
-	uint64_t *kept = row_index_get(&aggregate->index, ids);
-
-	return kept ? CONTAINER_OF(kept, struct group, ids) : NULL;
-}
-
-static inline struct group *find_group(struct aggregate *aggregate, const uint64_t ids[MAX_KEYS])
-{
-	struct group *group = known_group(aggregate, ids);
-
-	return LIKELY(group) ? group : add_group(aggregate, ids);
-}
-
-static inline struct group *group_of(const struct row *row)
-{
-	return CONTAINER_OF(row, struct group, row);
 }
 
 uint64_t aggregate_first_id(const struct row *row)
@@ -131,7 +71,7 @@ static struct wait_history *new_history(const struct aggregate *aggregate, size_
 		worst_waits);
 }
 
-static struct wait_history *history_of(struct aggregate *aggregate, struct group *group)
+struct wait_history *group_history(struct aggregate *aggregate, struct group *group)
 {
 	struct row_extras *extras = rowset_extras(&aggregate->rowset, &group->row);
 
@@ -152,7 +92,7 @@ static void add_to_group(struct aggregate *aggregate, struct group *group,
 	      share->length > stats->holds.max)))
 		group->stack = interval->who.stack;
 	if (aggregate->spec.with_history) {
-		struct wait_history *history = history_of(aggregate, group);
+		struct wait_history *history = group_history(aggregate, group);
 
 		if (interval->kind == INTERVAL_WAIT)
 			longest_add(&history->worst, interval);
@@ -185,6 +125,59 @@ static void note_evidence(struct stats *stats, const struct interval *wait,
 		blame->ns;
 	rare->several_ns += blame->holder->known_as == HOLDER_READER ? blame->ns : 0;
 	rare->outside_ns += blame->holder->known_as == HOLDER_OR_OUTSIDER ? blame->ns : 0;
+}
+
+/*
+ * In a large table, the index's slot, the row and its histogram are cache misses, each found
+ * through the one before. Taking each step for several intervals at once lets the misses overlap.
+ */
+static void drain_queue(struct aggregate *aggregate)
+{
+	struct queued_interval *const first = aggregate->queue, *const end =
+									first + aggregate->queued;
+	const struct scale *scale = aggregate->accumulator.wait_scale;
+
+	for (const struct queued_interval *next = first; next < end; next++) {
+		const uint64_t *likely = row_index_guess(&aggregate->index, next->ids);
+
+		if (likely)
+			prefetch_all(CONTAINER_OF(likely, struct group, ids),
+				     sizeof(struct group) +
+					     aggregate->index.keys * sizeof(*likely));
+	}
+	for (struct queued_interval *next = first; next < end; next++) {
+		next->group = find_group(aggregate, next->ids);
+		prefetch(next->group->row.stats.waits.histogram);
+	}
+	for (const struct queued_interval *next = first; scale && next < end; next++)
+		histogram_prefetch(next->group->row.stats.waits.histogram,
+				   scale_bucket(scale, next->share.length));
+	for (const struct queued_interval *next = first; next < end; next++) {
+		note_evidence(&next->group->row.stats, &next->interval, &next->blame);
+		accumulator_add(&aggregate->accumulator, &next->group->row.stats, &next->interval,
+				&next->share);
+	}
+	aggregate->queued = 0;
+}
+
+static void enqueue(struct aggregate *aggregate, const struct interval *interval,
+		    struct share share)
+{
+	struct queued_interval *next = &aggregate->queue[aggregate->queued];
+
+	next->blame = aggregate->traits & KEY_OF_HOLDER ? *interval->blames : (struct blame){ 0 };
+	read_ids(aggregate, interval, next->blame.holder, next->ids);
+	if (!is_wanted(aggregate, next->ids))
+		return;
+	row_index_prefetch(&aggregate->index, next->ids);
+	next->interval = *interval;
+	next->share = share;
+	if (aggregate->traits & KEY_OF_HOLDER)
+		next->share.length = next->share.ns = next->blame.ns;
+	if (!interval->nested && !aggregate->spec.skips_total)
+		note_evidence(&aggregate->rowset.total, interval, &next->blame);
+	if (++aggregate->queued == QUEUED_INTERVALS)
+		drain_queue(aggregate);
 }
 
 /* Several holders can map to one row, which counts the wait once with the sum of their parts. */
@@ -257,24 +250,30 @@ static void add_to_history(struct sink *sink, const struct interval *wait)
 				    span_clip(history->span, wait->start, wait->end));
 }
 
+/* Details are not worth the try: they can be gathered later, for a few locks. */
+static bool can_group_by_class(const struct aggregate *aggregate)
+{
+	return aggregate->provisional_key != MAX_KEYS && !aggregate->is_by_class &&
+	       aggregate->pass->counts_all_names && !aggregate->spec.is_detail;
+}
+
 /* Switches provisional rows to classes if possible; else the table gives up. */
 static COLD void outgrow(struct aggregate *aggregate)
 {
 	struct pass *pass = aggregate->pass;
 	const struct recording_info *info = aggregate->trace->info;
 
-	if (aggregate->provisional_key == MAX_KEYS || aggregate->is_by_class ||
-	    !pass->counts_all_names) {
-		aggregate->sink.interval = aggregate->history ? add_to_history : NULL;
-		aggregate->out->is_too_large = true;
-		pass->is_abandoned |=
-			aggregate->spec.is_detail &&
-			pass->now - info->first_time < (info->last_time - info->first_time) / 2;
+	if (can_group_by_class(aggregate)) {
+		aggregate->is_by_class = true;
+		aggregate->max_rows = row_limit(&aggregate->spec) + aggregate->rowset.rows.count;
+		row_index_clear(&aggregate->index); /* the rows so far get no more intervals */
 		return;
 	}
-	aggregate->is_by_class = true;
-	aggregate->max_rows *= 2;
-	row_index_clear(&aggregate->index); /* the rows so far get no more intervals */
+	aggregate->sink.interval = aggregate->history ? add_to_history : NULL;
+	aggregate->out->is_too_large = true;
+	pass->is_abandoned |=
+		aggregate->spec.is_detail &&
+		pass->now - info->first_time < (info->last_time - info->first_time) / 2;
 }
 
 /* Beyond `max_whole_rows`, a new row stays packed for as long as its stats fit. */
@@ -309,7 +308,10 @@ static void on_interval(struct sink *sink, const struct interval *interval)
 		accumulator_add(&aggregate->accumulator, &aggregate->rowset.total, interval,
 				&share);
 	}
-	if (LIKELY(aggregate->is_plain)) {
+	if (UNLIKELY(aggregate->rowset.rows.count > aggregate->max_cached_rows) &&
+	    (!(aggregate->traits & KEY_OF_HOLDER) || interval->blame_count == 1)) {
+		enqueue(aggregate, interval, share);
+	} else if (LIKELY(aggregate->is_plain)) {
 		read_ids(aggregate, interval, NULL, ids);
 
 		struct group *group = known_group(aggregate, ids);
@@ -342,6 +344,8 @@ void aggregate_add_sum(struct sink *sink, const struct interval *sample, const s
 {
 	struct aggregate *aggregate = CONTAINER_OF(sink, struct aggregate, sink);
 	struct stats wanted = *sum;
+	const struct blame blame = { sample->blames ? sample->blames->holder : NULL,
+				     .ns = sum->waits.total };
 	uint64_t ids[MAX_KEYS];
 
 	if (!sink->interval || sink->interval == on_sample ||
@@ -349,11 +353,17 @@ void aggregate_add_sum(struct sink *sink, const struct interval *sample, const s
 		return;
 	if (!aggregate->accumulator.wait_scale)
 		wanted.waits.histogram = wanted.open_waits.histogram = NULL;
-	if (sample->kind == INTERVAL_WAIT && !sample->nested)
+	if (sample->kind == INTERVAL_WAIT && !sample->nested && !aggregate->spec.skips_total) {
 		stats_merge(&aggregate->rowset.total, &wanted);
-	read_ids(aggregate, sample, NULL, ids);
-	if (is_wanted(aggregate, ids))
-		stats_merge(&find_group(aggregate, ids)->row.stats, &wanted);
+		note_evidence(&aggregate->rowset.total, sample, &blame);
+	}
+	read_ids(aggregate, sample, blame.holder, ids);
+	if (is_wanted(aggregate, ids)) {
+		struct stats *stats = &find_group(aggregate, ids)->row.stats;
+
+		stats_merge(stats, &wanted);
+		note_evidence(stats, sample, &blame);
+	}
 	if (aggregate->rowset.rows.count > aggregate->max_rows)
 		outgrow(aggregate);
 }
@@ -454,203 +464,12 @@ static struct error *begin(struct sink *sink, struct pass *pass)
 	return NULL;
 }
 
-/* Steps without waits are shown too, so that a burst stands out. */
-static void add_empty_steps(struct aggregate *aggregate)
-{
-	const struct time_buckets *steps = &aggregate->steps;
-	uint64_t ids[MAX_KEYS] = { 0 };
-
-	for (uint64_t time = steps->span.from; time < steps->span.to;
-	     time = time_buckets_around(steps, time).to) {
-		ids[0] = time - aggregate->trace->info->first_time;
-		find_group(aggregate, ids);
-	}
-}
-
-static void name_group(struct aggregate *aggregate, struct group *group)
-{
-	struct trace *trace = aggregate->trace;
-	struct rowset *rowset = &aggregate->rowset;
-	struct row *row = &group->row;
-	struct value *cells = arena_alloc(&rowset->arena, rowset->field_count, sizeof(*cells));
-
-	row->cells = cells;
-	for (size_t i = 0; i < rowset->keys.count; i++) {
-		rowset->keys.items[i]->describe(trace, group->ids[i], &rowset->arena, cells);
-		cells += key_field_count(rowset->keys.items[i]);
-	}
-	if (group->stack)
-		rowset_extras(rowset, row)->stack =
-			stack_details(&trace->stacks, group->stack, &rowset->arena);
-	if (aggregate->traits & KEY_TIME) {
-		struct time_span step = time_buckets_around(
-			&aggregate->steps,
-			trace->info->first_time + group->ids[aggregate->time_key]);
-
-		row->elapsed_ns = span_clip(step, 0, trace->info->last_time);
-	} else if (aggregate->traits & KEY_FILE) {
-		row->elapsed_ns = rowset->coverage.elapsed_ns;
-	}
-	row->cpu_ns = row->elapsed_ns * trace->info->cpus;
-}
-
-/* Orders by parent, then largest first, then by first appearance. */
-static int by_parent_and_size(const void *left, const void *right, void *context)
-{
-	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-	int order =
-		memcmp(group_of(a)->ids, group_of(b)->ids, *(size_t *)context * sizeof(uint64_t));
-
-	order = order ? order : compare_u64(b->stats.waits.total, a->stats.waits.total);
-	order = order ? order : compare_u64(b->stats.holds.total, a->stats.holds.total);
-	order = order ? order
-		      : compare_u64(b->stats.counters[COUNT_SAMPLES],
-				    a->stats.counters[COUNT_SAMPLES]);
-	return order ? order : compare_u64(group_of(a)->arrival, group_of(b)->arrival);
-}
-
-/* A class can have a million instances, and naming them all would cost more than the pass. */
-static void keep_largest_parts(struct aggregate *aggregate)
-{
-	struct rowset *rowset = &aggregate->rowset;
-	size_t parent_keys = aggregate->spec.parent_keys, kept = 0, parts = 0;
-
-	if (rowset->rows.count)
-		qsort_r((void *)rowset->rows.items, rowset->rows.count, sizeof(*rowset->rows.items),
-			by_parent_and_size, &parent_keys);
-	vec_each(next, &rowset->rows) {
-		struct row *row = *next, *last = kept ? rowset->rows.items[kept - 1] : NULL;
-
-		if (last && memcmp(group_of(row)->ids, group_of(last)->ids,
-				   parent_keys * sizeof(uint64_t)) != 0)
-			parts = 0;
-		if (stats_count_any(&row->stats) && parts++ < aggregate->spec.max_parts) {
-			rowset->rows.items[kept++] = row;
-			continue;
-		}
-		if (stats_count_any(&row->stats) && last)
-			rowset_extras(rowset, last)->dropped_parts++;
-		stats_free(&row->stats);
-	}
-	rowset->rows.count = kept;
-}
-
-/* Merges a provisional row into the row of its lock's name. */
-static void fold_group(struct aggregate *aggregate, struct group *group)
-{
-	struct trace *trace = aggregate->trace;
-	uint64_t ids[MAX_KEYS] = { 0 }, *name = &ids[aggregate->provisional_key];
-
-	memcpy(ids, group->ids, aggregate->spec.keys.count * sizeof(*ids));
-	if (*name && !(*name >> 32)) {
-		*name = row_names_of_class(&trace->row_names, (uint32_t)*name);
-	} else if (*name) {
-		const struct interval stand_in = {
-			.lock = trace->locks.all.items[(*name >> 32) - 1], .class = (uint32_t)*name
-		};
-
-		*name = trace_lock_name(trace, &stand_in);
-	}
-
-	struct group *into = find_group(aggregate, ids);
-	if (!into->stack ||
-	    (group->stack && stats_compare_longest(&group->row.stats, &into->row.stats) > 0))
-		into->stack = group->stack;
-	if (group->row.extras)
-		wait_history_merge(history_of(aggregate, into), group->row.extras->history);
-	stats_merge(&into->row.stats, &group->row.stats);
-	row_free(&group->row);
-}
-
-/* False if rows were grouped by a class whose locks got different names. */
-static bool can_fold(const struct aggregate *aggregate)
-{
-	if (!aggregate->is_by_class)
-		return true;
-	vec_each(row, &aggregate->rowset.rows) {
-		const uint64_t id = group_of(*row)->ids[aggregate->provisional_key];
-
-		if (!(id >> 32) && !row_names_of_class(&aggregate->trace->row_names, (uint32_t)id))
-			return false;
-	}
-	return true;
-}
-
-static void fold_by_name(struct aggregate *aggregate)
-{
-	AUTO_VEC __typeof__(aggregate->rowset.rows) provisional = aggregate->rowset.rows;
-
-	memset(&aggregate->rowset.rows, 0, sizeof(provisional));
-	row_index_clear(&aggregate->index);
-	vec_each(row, &provisional)
-		fold_group(aggregate, group_of(*row));
-}
-
-/* Unpacks the small rows that could be among the top, and drops the others. */
-static void settle_small_rows(struct aggregate *aggregate)
-{
-	const struct table_spec *spec = &aggregate->spec;
-	struct rowset *rowset = &aggregate->rowset;
-	const double min = rowset_value_at_rank(rowset, spec->top_by, spec->top);
-	struct row row = { 0 };
-
-	for (uint64_t ids[MAX_KEYS] = { 0 }; ids[0] < aggregate->small.count; ids[0]++) {
-		if (!small_rows_take(&aggregate->small, (size_t)ids[0], &row.stats))
-			continue;
-		if (value_number(row_measure(rowset, &row, spec->top_by)) >= min) {
-			add_group(aggregate, ids)->row.stats = row.stats;
-		} else {
-			stats_merge_holds(&rowset->total, &row.stats);
-			rowset_drop_row(rowset, &row);
-		}
-	}
-	vec_free(&aggregate->small);
-}
-
 static void finish(struct sink *sink)
 {
 	struct aggregate *aggregate = CONTAINER_OF(sink, struct aggregate, sink);
-	const struct table_spec *spec = &aggregate->spec;
-	struct rowset *rowset = &aggregate->rowset;
-	uint64_t elapsed = trace_elapsed(aggregate->trace, aggregate->window);
 
-	if (aggregate->history)
-		longest_finish(&aggregate->history->worst);
-	if (aggregate->out->is_too_large || !can_fold(aggregate)) {
-		aggregate->out->is_too_large = true;
-		return;
-	}
-	if (aggregate->provisional_key != MAX_KEYS)
-		fold_by_name(aggregate);
-	rowset->has_one_boot = true;
-	rowset->step_ns = aggregate->steps.length;
-	rowset->coverage =
-		(struct coverage){ table_capabilities(&rowset->keys, aggregate->pass->capabilities),
-				   elapsed, elapsed * aggregate->trace->info->cpus,
-				   matcher_unreleased_types(aggregate->pass->matcher) };
-	if (aggregate->traits & KEY_TIME && rowset->keys.count == 1)
-		add_empty_steps(aggregate);
-	accumulator_finish(&aggregate->accumulator);
-	if (aggregate->small.count)
-		settle_small_rows(aggregate);
-	/* To save time the total skipped holds during the pass: sum them from the rows. */
-	if (!aggregate->accumulator.covers)
-		vec_each(row, &rowset->rows)
-			stats_merge_holds(&rowset->total, &(*row)->stats);
-	if (spec->top && !(aggregate->traits & KEY_TIME))
-		rowset_keep_top(rowset, spec->top_by, spec->top);
-	if (spec->max_parts)
-		keep_largest_parts(aggregate);
-	if (spec->with_history) {
-		rowset->history = aggregate->out->history;
-		vec_each(row, &rowset->rows)
-			if ((*row)->extras)
-				longest_finish(&(*row)->extras->history->worst);
-	}
-	vec_each(row, &rowset->rows)
-		name_group(aggregate, group_of(*row));
-	*aggregate->out = *rowset;
-	*rowset = (struct rowset){ 0 };
+	drain_queue(aggregate);
+	aggregate_finish(aggregate);
 }
 
 /*
@@ -683,7 +502,11 @@ struct sink *aggregate_create(const struct table_spec *spec, struct rowset *out)
 		.counts_nested = table_counts_nested(spec),
 		.is_plain = !(traits & (KEY_OF_HOLDER | KEY_TIME)) && !spec->with_stacks &&
 			    !spec->with_history && !spec->parent,
-		.max_rows = spec->max_rows ? spec->max_rows : SIZE_MAX,
+		.max_rows = row_limit(spec),
+		.max_cached_rows = traits & KEY_TIME || spec->with_stacks || spec->with_history ||
+						   can_start_small(spec)
+					   ? SIZE_MAX
+					   : MAX_CACHED_ROWS,
 		.max_whole_rows = can_start_small(spec) ? MAX_WHOLE_ROWS : SIZE_MAX,
 	};
 	accumulator_init(&aggregate->accumulator, spec->needs, &aggregate->spec.scale);

@@ -8,15 +8,6 @@ void row_index_clear(struct row_index *index)
 	vec_free(&index->by_small_id);
 }
 
-static inline uint64_t hash_ids(const struct row_index *index, const uint64_t *ids)
-{
-	uint64_t hash = ids[0];
-
-	for (size_t i = 1; i < index->keys; i++)
-		hash = hash_pair(hash, ids[i]);
-	return hash;
-}
-
 uint64_t *row_index_search(const struct row_index *index, const uint64_t *ids)
 {
 	const uint64_t hash = hash_ids(index, ids);

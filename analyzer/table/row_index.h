@@ -21,6 +21,29 @@ void row_index_clear(struct row_index *index);
 uint64_t *row_index_search(const struct row_index *index, const uint64_t *ids);
 void row_index_put(struct row_index *index, uint64_t *ids);
 
+/* The map mixes the bits. */
+static inline uint64_t hash_ids(const struct row_index *index, const uint64_t *ids)
+{
+	uint64_t hash = ids[0];
+
+	for (size_t i = 1; i < index->keys; i++)
+		hash = hash * UINT64_C(0x9e3779b97f4a7c15) + ids[i];
+	return hash;
+}
+
+static inline void row_index_prefetch(const struct row_index *index, const uint64_t *ids)
+{
+	map_prefetch(&index->by_hash, hash_ids(index, ids), 0);
+}
+
+/* The row that is likely to have these ids, without a look at it; or NULL. */
+static inline const uint64_t *row_index_guess(const struct row_index *index, const uint64_t *ids)
+{
+	return ids[0] < index->by_small_id.count
+		       ? index->by_small_id.items[ids[0]]
+		       : map_get(&index->by_hash, hash_ids(index, ids), 0);
+}
+
 /* Returns NULL if no row has these ids. */
 static inline uint64_t *row_index_get(const struct row_index *index, const uint64_t *ids)
 {

@@ -16,15 +16,16 @@ enum {
 struct shared_sum {
 	struct stats stats;
 	struct interval sample;
+	struct blame blame; /* the sample's, in a sum for the tables of holders */
 };
 
 struct shared_sums {
 	struct sink sink;
 	struct time_span window;
-	sink_list of_waits, of_holds; /* the tables */
+	sink_list of_waits, of_holds, of_holders; /* the tables */
 	struct scale scale;
-	struct accumulator accumulator;
-	MAP(struct shared_sum) by_place;
+	struct accumulator accumulator, holder_accumulator;
+	MAP(struct shared_sum) by_place, by_holder;
 	VEC(struct shared_sum *) all;
 	struct arena arena;
 };
@@ -32,7 +33,7 @@ struct shared_sums {
 static bool can_take_waits(const struct table_spec *spec)
 {
 	for (size_t i = 0; i < spec->keys.count; i++)
-		if (!(spec->keys.items[i]->traits & (KEY_OF_LOCK | KEY_OF_COMM)))
+		if (!(spec->keys.items[i]->traits & (KEY_OF_LOCK | KEY_OF_COMM | KEY_OF_HOLDER)))
 			return false;
 	return !spec->is_skipped && !spec->with_stacks && !spec->with_history && !spec->scale.step;
 }
@@ -40,6 +41,7 @@ static bool can_take_waits(const struct table_spec *spec)
 static bool can_take_holds(const struct table_spec *spec)
 {
 	return can_take_waits(spec) && !spec->skips_holds &&
+	       !(key_list_traits(&spec->keys) & KEY_OF_HOLDER) &&
 	       !(spec->needs & (NEED_HOLD_HISTOGRAM | NEED_HELD_UNION));
 }
 
@@ -67,12 +69,19 @@ static const sink_list *tables_for(const struct shared_sums *sums, const struct 
 	return interval->kind == INTERVAL_WAIT ? &sums->of_waits : &sums->of_holds;
 }
 
+static void forward_to(const sink_list *tables, const struct interval *interval)
+{
+	vec_each(table, tables)
+		if ((*table)->interval)
+			(*table)->interval(*table, interval);
+}
+
 static void forward(struct sink *sink, const struct interval *interval)
 {
+	if (interval->kind == INTERVAL_WAIT)
+		forward_to(&sums_of(sink)->of_holders, interval);
 	if (interval->kind == INTERVAL_WAIT || is_plain_hold(interval))
-		vec_each(table, tables_for(sums_of(sink), interval))
-			if ((*table)->interval)
-				(*table)->interval(*table, interval);
+		forward_to(tables_for(sums_of(sink), interval), interval);
 }
 
 static void finish(struct sink *sink)
@@ -80,14 +89,26 @@ static void finish(struct sink *sink)
 	struct shared_sums *sums = sums_of(sink);
 
 	vec_each(sum, &sums->all) {
-		vec_each(table, tables_for(sums, &(*sum)->sample))
+		vec_each(table, (*sum)->sample.blames ? &sums->of_holders
+						      : tables_for(sums, &(*sum)->sample))
 			aggregate_add_sum(*table, &(*sum)->sample, &(*sum)->stats);
 		stats_free(&(*sum)->stats);
 	}
 	vec_free(&sums->all);
 	map_free(&sums->by_place);
+	map_free(&sums->by_holder);
 	arena_free(&sums->arena);
 	sink->interval = forward;
+}
+
+static struct shared_sum *add_sum(struct shared_sums *sums, const struct interval *interval)
+{
+	struct shared_sum *sum = ARENA_NEW(&sums->arena, struct shared_sum);
+
+	sum->sample = *interval;
+	sum->sample.blames = NULL;
+	vec_push(&sums->all, sum);
+	return sum;
 }
 
 /* Returns NULL if the interval must go to the tables by itself. */
@@ -105,14 +126,39 @@ static inline struct shared_sum *sum_of(struct shared_sums *sums, const struct i
 		return sum->sample.who.cgroup == who->cgroup && sum->sample.class == interval->class
 			       ? sum
 			       : NULL;
-	if (sums->all.count == (sums->of_waits.count > 1 ? MAX_SUMS : MAX_SUMS_OF_ONE_TABLE)) {
+	if (sums->by_place.count == (sums->of_waits.count + sums->of_holders.count > 1
+					     ? MAX_SUMS
+					     : MAX_SUMS_OF_ONE_TABLE)) {
 		finish(&sums->sink);
 		return NULL;
 	}
-	sum = ARENA_NEW(&sums->arena, struct shared_sum);
-	sum->sample = *interval;
+	sum = add_sum(sums, interval);
 	map_put(&sums->by_place, place, how, sum);
-	vec_push(&sums->all, sum);
+	return sum;
+}
+
+/*
+ * Most waits are blamed whole on one holder, or on none, and can be summed by that within their
+ * place. The matcher interns its holders with all that a key can read of them. NULL for other
+ * waits.
+ */
+static inline struct shared_sum *
+holder_sum_of(struct shared_sums *sums, const struct shared_sum *place, const struct interval *wait)
+{
+	const struct blame *blame = wait->blames;
+
+	if (wait->blame_count != 1 || blame->ns != interval_length(wait) ||
+	    wait->outcome == OUTCOME_OPEN || wait->overtakes || blame->why.priority ||
+	    blame->why.reason == REASON_WAITER_RUNNABLE)
+		return NULL;
+
+	struct shared_sum *sum = map_get(&sums->by_holder, place, blame->holder);
+	if (sum || sums->by_holder.count == MAX_SUMS)
+		return sum;
+	sum = add_sum(sums, wait);
+	sum->blame = *blame;
+	sum->sample.blames = &sum->blame;
+	map_put(&sums->by_holder, place, blame->holder, sum);
 	return sum;
 }
 
@@ -120,8 +166,7 @@ static void on_interval(struct sink *sink, const struct interval *interval)
 {
 	struct shared_sums *sums = sums_of(sink);
 
-	if ((interval->kind != INTERVAL_WAIT && !is_plain_hold(interval)) ||
-	    !tables_for(sums, interval)->count)
+	if (interval->kind != INTERVAL_WAIT && !(is_plain_hold(interval) && sums->of_holds.count))
 		return;
 
 	const uint64_t inside = span_clip(sums->window, interval->start, interval->end);
@@ -129,10 +174,18 @@ static void on_interval(struct sink *sink, const struct interval *interval)
 				     sums->window };
 	struct shared_sum *sum = sum_of(sums, interval);
 
-	if (LIKELY(sum))
-		accumulator_add(&sums->accumulator, &sum->stats, interval, &share);
-	else
+	if (UNLIKELY(!sum)) {
 		forward(sink, interval);
+		return;
+	}
+	accumulator_add(&sums->accumulator, &sum->stats, interval, &share);
+	if (!sums->of_holders.count || interval->kind != INTERVAL_WAIT)
+		return;
+	sum = holder_sum_of(sums, sum, interval);
+	if (sum)
+		accumulator_add(&sums->holder_accumulator, &sum->stats, interval, &share);
+	else
+		forward_to(&sums->of_holders, interval);
 }
 
 static struct error *begin(struct sink *sink, struct pass *pass)
@@ -152,7 +205,9 @@ static void destroy(struct sink *sink)
 		stats_free(&(*sum)->stats);
 	vec_free(&sums->of_waits);
 	vec_free(&sums->of_holds);
+	vec_free(&sums->of_holders);
 	map_free(&sums->by_place);
+	map_free(&sums->by_holder);
 	vec_free(&sums->all);
 	arena_free(&sums->arena);
 	free(sums);
@@ -171,11 +226,13 @@ struct sink *shared_sums_create(void)
 void shared_sums_add_table(struct sink *sink, struct sink *table, const struct table_spec *spec)
 {
 	struct shared_sums *sums = sums_of(sink);
+	const bool by_holder = key_list_traits(&spec->keys) & KEY_OF_HOLDER;
 
 	if (spec->takes_hold_sums)
 		vec_push(&sums->of_holds, table);
 	if (spec->takes_wait_sums)
-		vec_push(&sums->of_waits, table);
+		vec_push(by_holder ? &sums->of_holders : &sums->of_waits, table);
 	if (spec->takes_wait_sums && spec->needs & NEED_WAIT_HISTOGRAM)
-		sums->accumulator.wait_scale = &sums->scale;
+		(by_holder ? &sums->holder_accumulator : &sums->accumulator)->wait_scale =
+			&sums->scale;
 }

@@ -1,0 +1,200 @@
+/* After a pass: merges an aggregator's rows by lock name, keeps the largest, and names them. */
+#include "analyzer/table/groups.h"
+
+/* Steps without waits are shown too, so that a burst stands out. */
+static void add_empty_steps(struct aggregate *aggregate)
+{
+	const struct time_buckets *steps = &aggregate->steps;
+	uint64_t ids[MAX_KEYS] = { 0 };
+
+	for (uint64_t time = steps->span.from; time < steps->span.to;
+	     time = time_buckets_around(steps, time).to) {
+		ids[0] = time - aggregate->trace->info->first_time;
+		find_group(aggregate, ids);
+	}
+}
+
+static void name_group(struct aggregate *aggregate, struct group *group)
+{
+	struct trace *trace = aggregate->trace;
+	struct rowset *rowset = &aggregate->rowset;
+	struct row *row = &group->row;
+	struct value *cells = arena_alloc(&rowset->arena, rowset->field_count, sizeof(*cells));
+
+	row->cells = cells;
+	for (size_t i = 0; i < rowset->keys.count; i++) {
+		rowset->keys.items[i]->describe(trace, group->ids[i], &rowset->arena, cells);
+		cells += key_field_count(rowset->keys.items[i]);
+	}
+	if (group->stack)
+		rowset_extras(rowset, row)->stack =
+			stack_details(&trace->stacks, group->stack, &rowset->arena);
+	if (aggregate->traits & KEY_TIME) {
+		struct time_span step = time_buckets_around(
+			&aggregate->steps,
+			trace->info->first_time + group->ids[aggregate->time_key]);
+
+		row->elapsed_ns = span_clip(step, 0, trace->info->last_time);
+	} else if (aggregate->traits & KEY_FILE) {
+		row->elapsed_ns = rowset->coverage.elapsed_ns;
+	}
+	row->cpu_ns = row->elapsed_ns * trace->info->cpus;
+}
+
+/* Orders by parent, then largest first, then by first appearance. */
+static int by_parent_and_size(const void *left, const void *right, void *context)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	int order =
+		memcmp(group_of(a)->ids, group_of(b)->ids, *(size_t *)context * sizeof(uint64_t));
+
+	order = order ? order : compare_u64(b->stats.waits.total, a->stats.waits.total);
+	order = order ? order : compare_u64(b->stats.holds.total, a->stats.holds.total);
+	order = order ? order
+		      : compare_u64(b->stats.counters[COUNT_SAMPLES],
+				    a->stats.counters[COUNT_SAMPLES]);
+	return order ? order : compare_u64(group_of(a)->arrival, group_of(b)->arrival);
+}
+
+/* A class can have a million instances, and naming them all would cost more than the pass. */
+static void keep_largest_parts(struct aggregate *aggregate)
+{
+	struct rowset *rowset = &aggregate->rowset;
+	size_t parent_keys = aggregate->spec.parent_keys, kept = 0, parts = 0;
+
+	if (rowset->rows.count)
+		qsort_r((void *)rowset->rows.items, rowset->rows.count, sizeof(*rowset->rows.items),
+			by_parent_and_size, &parent_keys);
+	vec_each(next, &rowset->rows) {
+		struct row *row = *next, *last = kept ? rowset->rows.items[kept - 1] : NULL;
+
+		if (last && memcmp(group_of(row)->ids, group_of(last)->ids,
+				   parent_keys * sizeof(uint64_t)) != 0)
+			parts = 0;
+		if (stats_count_any(&row->stats) && parts++ < aggregate->spec.max_parts) {
+			rowset->rows.items[kept++] = row;
+			continue;
+		}
+		if (stats_count_any(&row->stats) && last)
+			rowset_extras(rowset, last)->dropped_parts++;
+		stats_free(&row->stats);
+	}
+	rowset->rows.count = kept;
+}
+
+/* Merges a provisional row into the row of its lock's name. */
+static void fold_group(struct aggregate *aggregate, struct group *group)
+{
+	struct trace *trace = aggregate->trace;
+	uint64_t ids[MAX_KEYS] = { 0 }, *name = &ids[aggregate->provisional_key];
+
+	memcpy(ids, group->ids, aggregate->spec.keys.count * sizeof(*ids));
+	if (*name && !(*name >> 32)) {
+		*name = row_names_of_class(&trace->row_names, (uint32_t)*name);
+	} else if (*name) {
+		const struct interval stand_in = {
+			.lock = trace->locks.all.items[(*name >> 32) - 1], .class = (uint32_t)*name
+		};
+
+		*name = trace_lock_name(trace, &stand_in);
+	}
+
+	struct group *into = find_group(aggregate, ids);
+	if (!into->stack ||
+	    (group->stack && stats_compare_longest(&group->row.stats, &into->row.stats) > 0))
+		into->stack = group->stack;
+	if (group->row.extras)
+		wait_history_merge(group_history(aggregate, into), group->row.extras->history);
+	stats_merge(&into->row.stats, &group->row.stats);
+	row_free(&group->row);
+}
+
+/* False if rows were grouped by a class whose locks got different names. */
+static bool can_fold(const struct aggregate *aggregate)
+{
+	if (!aggregate->is_by_class)
+		return true;
+	vec_each(row, &aggregate->rowset.rows) {
+		const uint64_t id = group_of(*row)->ids[aggregate->provisional_key];
+
+		if (!(id >> 32) && !row_names_of_class(&aggregate->trace->row_names, (uint32_t)id))
+			return false;
+	}
+	return true;
+}
+
+static void fold_by_name(struct aggregate *aggregate)
+{
+	AUTO_VEC __typeof__(aggregate->rowset.rows) provisional = aggregate->rowset.rows;
+
+	memset(&aggregate->rowset.rows, 0, sizeof(provisional));
+	row_index_clear(&aggregate->index);
+	vec_each(row, &provisional)
+		fold_group(aggregate, group_of(*row));
+}
+
+/* Unpacks the small rows that could be among the top, and drops the others. */
+static void settle_small_rows(struct aggregate *aggregate)
+{
+	const struct table_spec *spec = &aggregate->spec;
+	struct rowset *rowset = &aggregate->rowset;
+	const double min = rowset_value_at_rank(rowset, spec->top_by, spec->top);
+	struct row row = { 0 };
+
+	for (uint64_t ids[MAX_KEYS] = { 0 }; ids[0] < aggregate->small.count; ids[0]++) {
+		if (!small_rows_take(&aggregate->small, (size_t)ids[0], &row.stats))
+			continue;
+		if (value_number(row_measure(rowset, &row, spec->top_by)) >= min) {
+			add_group(aggregate, ids)->row.stats = row.stats;
+		} else {
+			stats_merge_holds(&rowset->total, &row.stats);
+			rowset_drop_row(rowset, &row);
+		}
+	}
+	vec_free(&aggregate->small);
+}
+
+void aggregate_finish(struct aggregate *aggregate)
+{
+	const struct table_spec *spec = &aggregate->spec;
+	struct rowset *rowset = &aggregate->rowset;
+	uint64_t elapsed = trace_elapsed(aggregate->trace, aggregate->window);
+
+	if (aggregate->history)
+		longest_finish(&aggregate->history->worst);
+	if (aggregate->out->is_too_large || !can_fold(aggregate)) {
+		aggregate->out->is_too_large = true;
+		return;
+	}
+	if (aggregate->provisional_key != MAX_KEYS)
+		fold_by_name(aggregate);
+	rowset->has_one_boot = true;
+	rowset->step_ns = aggregate->steps.length;
+	rowset->coverage =
+		(struct coverage){ table_capabilities(&rowset->keys, aggregate->pass->capabilities),
+				   elapsed, elapsed * aggregate->trace->info->cpus,
+				   matcher_unreleased_types(aggregate->pass->matcher) };
+	if (aggregate->traits & KEY_TIME && rowset->keys.count == 1)
+		add_empty_steps(aggregate);
+	accumulator_finish(&aggregate->accumulator);
+	if (aggregate->small.count)
+		settle_small_rows(aggregate);
+	/* To save time the total skipped holds during the pass: sum them from the rows. */
+	if (!aggregate->accumulator.covers)
+		vec_each(row, &rowset->rows)
+			stats_merge_holds(&rowset->total, &(*row)->stats);
+	if (spec->top && !(aggregate->traits & KEY_TIME))
+		rowset_keep_top(rowset, spec->top_by, spec->top);
+	if (spec->max_parts)
+		keep_largest_parts(aggregate);
+	if (spec->with_history) {
+		rowset->history = aggregate->out->history;
+		vec_each(row, &rowset->rows)
+			if ((*row)->extras)
+				longest_finish(&(*row)->extras->history->worst);
+	}
+	vec_each(row, &rowset->rows)
+		name_group(aggregate, group_of(*row));
+	*aggregate->out = *rowset;
+	*rowset = (struct rowset){ 0 };
+}
