@@ -94,6 +94,11 @@ void histogram_merge(struct histogram **into, const struct histogram *from)
 {
 	struct bucket bucket;
 
+	if (from && !*into) {
+		*into = mem_copy(from,
+				 sizeof(*from) + (from->mask + (size_t)1) * sizeof(*from->slots));
+		return;
+	}
 	for (size_t position = 0; histogram_next(from, &position, &bucket);)
 		histogram_add(into, bucket.index, bucket.count);
 }

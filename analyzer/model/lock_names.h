@@ -74,7 +74,6 @@ struct row_name {
 
 /* Empty when zeroed. */
 struct row_names {
-	VEC(uint32_t) of_lock; /* by lock id: its name, once it is counted; else 0 */
 	MAP(struct row_name) by_name;
 	MAP(struct lock) counted; /* the unnamed locks, by lock and class; until `has_all` */
 	bool has_all;
@@ -101,10 +100,8 @@ bool lock_has_row_name(struct locks *locks, struct lock *lock, const number_map 
 static inline uint32_t row_names_of(struct row_names *names, struct locks *locks,
 				    const struct interval *interval)
 {
-	uint32_t id = interval->lock->id;
-
-	if (LIKELY(id < names->of_lock.count && names->of_lock.items[id]))
-		return names->of_lock.items[id];
+	if (LIKELY(interval->lock->row_name))
+		return interval->lock->row_name;
 	return row_names_add(names, locks, interval->lock, locks_class(locks, interval));
 }
 

@@ -13,11 +13,12 @@ struct use_vote {
 
 struct lock {
 	uint64_t address;
-	uint32_t id;	/* from 1, in order of first appearance */
-	uint32_t name;	/* lockdep's, or 0 */
-	uint32_t space; /* the address space in which to look up a program's lock */
-	uint32_t class; /* once `looked_up`: the name or the symbol, or 0 */
-	bool looked_up;
+	uint32_t id;	   /* from 1, in order of first appearance */
+	uint32_t name;	   /* lockdep's, or 0 */
+	uint32_t space;	   /* the address space in which to look up a program's lock */
+	uint32_t class;	   /* once `looked_up`: the name or the symbol, or 0 */
+	uint32_t row_name; /* once `is_counted` in struct row_names: its own name, or 0 */
+	bool looked_up, is_counted;
 	bool user;	     /* the lock is a program's */
 	bool is_left_out;    /* of the current pass: see pass_keep_locks() */
 	bool affects_others; /* one of its events has a bearing on a wait for another lock */

@@ -13,7 +13,6 @@ void row_names_free(struct row_names *names)
 	map_free(&names->by_name);
 	map_free(&names->counted);
 	map_free(&names->by_class);
-	vec_free(&names->of_lock);
 }
 
 static void add_candidates(struct row_name *row, uint32_t list)
@@ -36,13 +35,7 @@ static struct row_name *row_of(struct row_names *names, uint32_t name)
 	return row;
 }
 
-static bool is_counted(const struct row_names *names, const struct lock *lock, uint32_t class)
-{
-	return (lock->id < names->of_lock.count && names->of_lock.items[lock->id]) ||
-	       map_get(&names->counted, lock, class);
-}
-
-static void count_instance(struct row_names *names, const struct lock *lock, struct lock_name own,
+static void count_instance(struct row_names *names, struct lock *lock, struct lock_name own,
 			   uint32_t class)
 {
 	struct row_name *row = row_of(names, own.name ? own.name : class);
@@ -51,17 +44,17 @@ static void count_instance(struct row_names *names, const struct lock *lock, str
 	row->from = own.from > row->from ? own.from : row->from;
 	row->instances++;
 	add_candidates(row, own.candidates);
-	if (own.name) {
-		vec_extend(&names->of_lock, (size_t)lock->id + 1);
-		names->of_lock.items[lock->id] = own.name;
-	}
+	lock->row_name = own.name;
+	lock->is_counted = true;
 }
 
 uint32_t row_names_add(struct row_names *names, struct locks *locks, struct lock *lock,
 		       uint32_t class)
 {
-	const struct lock_name own = locks_name(locks, lock);
+	if (names->has_all && lock->is_counted && map_get(&names->by_name, class, 0))
+		return class;
 
+	const struct lock_name own = locks_name(locks, lock);
 	/* A lock without votes has had only intervals that were discarded. */
 	if ((names->has_all && !own.name && map_get(&names->by_name, class, 0)) ||
 	    map_get(&names->counted, lock, class))
@@ -98,7 +91,7 @@ void row_names_add_all(struct row_names *names, struct locks *locks)
 				continue;
 			last_lock.items[class] = (*lock)->id;
 			note_class(names, class, own.name ? own.name : class);
-			if (!is_counted(names, *lock, class))
+			if (!(*lock)->row_name && !map_get(&names->counted, *lock, class))
 				count_instance(names, *lock, own, class);
 		}
 	}

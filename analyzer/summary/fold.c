@@ -12,6 +12,8 @@ enum {
 	KEPT_FRACTION = 20,
 	/* Room for the lines that record what was folded. */
 	FOLDING_BYTES = 3000,
+	/* The names of a row's fields alone take more. */
+	MIN_ROW_BYTES = 50,
 };
 
 struct loads loads_of(const struct stats *stats)
@@ -199,8 +201,12 @@ static size_t row_size(const struct result *summary, struct table_row row, text_
 static size_t size_of_rows(const struct result *summary, size_t limit)
 {
 	AUTO_VEC text_buffer scratch = { 0 };
-	size_t size = 0;
+	size_t size = 0, rows = 0;
 
+	vec_each(table, &summary->tables)
+		rows += table->rows.count;
+	if (rows > limit / MIN_ROW_BYTES)
+		return SIZE_MAX / 2;
 	for (size_t i = 0; i < summary->tables.count; i++)
 		vec_each(row, &summary->tables.items[i].rows)
 			if (size <= limit)

@@ -11,7 +11,7 @@ enum {
 
 static size_t row_limit(const struct table_spec *spec)
 {
-	return spec->max_rows ? spec->max_rows : SIZE_MAX / 2;
+	return spec->max_rows ? spec->max_rows : SIZE_MAX;
 }
 
 uint32_t table_capabilities(const struct key_list *by, uint32_t capabilities)
@@ -27,8 +27,11 @@ uint32_t table_capabilities(const struct key_list *by, uint32_t capabilities)
 COLD struct group *add_group(struct aggregate *aggregate, const uint64_t *ids)
 {
 	size_t count = aggregate->spec.keys.count;
-	struct group *group = arena_alloc(&aggregate->rowset.arena, 1,
-					  sizeof(*group) + max_u64(count, 1) * sizeof(*ids));
+	struct group *group =
+		aggregate->spare.count
+			? aggregate->spare.items[--aggregate->spare.count]
+			: arena_alloc(&aggregate->rowset.arena, 1,
+				      sizeof(*group) + max_u64(count, 1) * sizeof(*ids));
 
 	if (aggregate->small.count)
 		small_rows_take(&aggregate->small, (size_t)ids[0], &group->row.stats);
@@ -71,7 +74,7 @@ static struct wait_history *new_history(const struct aggregate *aggregate, size_
 		worst_waits);
 }
 
-struct wait_history *group_history(struct aggregate *aggregate, struct group *group)
+static struct wait_history *group_history(struct aggregate *aggregate, struct group *group)
 {
 	struct row_extras *extras = rowset_extras(&aggregate->rowset, &group->row);
 
@@ -250,6 +253,49 @@ static void add_to_history(struct sink *sink, const struct interval *wait)
 				    span_clip(history->span, wait->start, wait->end));
 }
 
+static void merge_group(struct aggregate *aggregate, struct group *into, struct group *from)
+{
+	if (!into->stack ||
+	    (from->stack && stats_compare_longest(&from->row.stats, &into->row.stats) > 0))
+		into->stack = from->stack;
+	if (from->row.extras)
+		wait_history_merge(group_history(aggregate, into), from->row.extras->history);
+	stats_merge(&into->row.stats, &from->row.stats);
+	row_free(&from->row);
+	*from = (struct group){ 0 };
+	vec_push(&aggregate->spare, from);
+}
+
+void merge_provisional_rows(struct aggregate *aggregate,
+			    uint64_t (*new_id)(struct trace *trace, uint64_t id))
+{
+	struct rowset *rowset = &aggregate->rowset;
+	size_t kept = 0;
+
+	row_index_clear(&aggregate->index);
+	vec_each(row, &rowset->rows) {
+		struct group *group = group_of(*row);
+		uint64_t *id = &group->ids[aggregate->provisional_key];
+
+		*id = new_id(aggregate->trace, *id);
+
+		struct group *same = known_group(aggregate, group->ids);
+		if (same) {
+			merge_group(aggregate, same, group);
+			continue;
+		}
+		group->arrival = (uint32_t)kept;
+		rowset->rows.items[kept++] = *row;
+		row_index_put(&aggregate->index, group->ids);
+	}
+	rowset->rows.count = kept;
+}
+
+static uint64_t class_of_provisional(UNUSED struct trace *trace, uint64_t id)
+{
+	return (uint32_t)id;
+}
+
 /* Details are not worth the try: they can be gathered later, for a few locks. */
 static bool can_group_by_class(const struct aggregate *aggregate)
 {
@@ -264,9 +310,10 @@ static COLD void outgrow(struct aggregate *aggregate)
 	const struct recording_info *info = aggregate->trace->info;
 
 	if (can_group_by_class(aggregate)) {
+		drain_queue(aggregate);
+		merge_provisional_rows(aggregate, class_of_provisional);
 		aggregate->is_by_class = true;
-		aggregate->max_rows = row_limit(&aggregate->spec) + aggregate->rowset.rows.count;
-		row_index_clear(&aggregate->index); /* the rows so far get no more intervals */
+		aggregate->max_rows = row_limit(&aggregate->spec);
 		return;
 	}
 	aggregate->sink.interval = aggregate->history ? add_to_history : NULL;
@@ -412,6 +459,7 @@ static void destroy(struct sink *sink)
 	small_rows_free(&aggregate->small);
 	accumulator_free(&aggregate->accumulator);
 	vec_free(&aggregate->blamed);
+	vec_free(&aggregate->spare);
 	map_free(&aggregate->parents);
 	rowset_free(&aggregate->rowset);
 	free(aggregate);

@@ -14,7 +14,9 @@ static void add_empty_steps(struct aggregate *aggregate)
 	}
 }
 
-static void name_group(struct aggregate *aggregate, struct group *group)
+typedef MAP(struct value) described_ids; /* by key and id: the cells of its first row */
+
+static void name_group(struct aggregate *aggregate, struct group *group, described_ids *described)
 {
 	struct trace *trace = aggregate->trace;
 	struct rowset *rowset = &aggregate->rowset;
@@ -23,8 +25,16 @@ static void name_group(struct aggregate *aggregate, struct group *group)
 
 	row->cells = cells;
 	for (size_t i = 0; i < rowset->keys.count; i++) {
-		rowset->keys.items[i]->describe(trace, group->ids[i], &rowset->arena, cells);
-		cells += key_field_count(rowset->keys.items[i]);
+		const struct key *key = rowset->keys.items[i];
+		const struct value *known = map_get(described, i, group->ids[i]);
+
+		if (known)
+			memcpy(cells, known, key_field_count(key) * sizeof(*cells));
+		else
+			key->describe(trace, group->ids[i], &rowset->arena, cells);
+		if (!known && rowset->keys.count > 1)
+			map_put(described, i, group->ids[i], cells);
+		cells += key_field_count(key);
 	}
 	if (group->stack)
 		rowset_extras(rowset, row)->stack =
@@ -82,31 +92,13 @@ static void keep_largest_parts(struct aggregate *aggregate)
 	rowset->rows.count = kept;
 }
 
-/* Merges a provisional row into the row of its lock's name. */
-static void fold_group(struct aggregate *aggregate, struct group *group)
+static uint64_t name_of_provisional(struct trace *trace, uint64_t id)
 {
-	struct trace *trace = aggregate->trace;
-	uint64_t ids[MAX_KEYS] = { 0 }, *name = &ids[aggregate->provisional_key];
-
-	memcpy(ids, group->ids, aggregate->spec.keys.count * sizeof(*ids));
-	if (*name && !(*name >> 32)) {
-		*name = row_names_of_class(&trace->row_names, (uint32_t)*name);
-	} else if (*name) {
-		const struct interval stand_in = {
-			.lock = trace->locks.all.items[(*name >> 32) - 1], .class = (uint32_t)*name
-		};
-
-		*name = trace_lock_name(trace, &stand_in);
-	}
-
-	struct group *into = find_group(aggregate, ids);
-	if (!into->stack ||
-	    (group->stack && stats_compare_longest(&group->row.stats, &into->row.stats) > 0))
-		into->stack = group->stack;
-	if (group->row.extras)
-		wait_history_merge(group_history(aggregate, into), group->row.extras->history);
-	stats_merge(&into->row.stats, &group->row.stats);
-	row_free(&group->row);
+	if (!(id >> 32))
+		return id ? row_names_of_class(&trace->row_names, (uint32_t)id) : 0;
+	return trace_lock_name(trace,
+			       &(struct interval){ .lock = trace->locks.all.items[(id >> 32) - 1],
+						   .class = (uint32_t)id });
 }
 
 /* False if rows were grouped by a class whose locks got different names. */
@@ -115,22 +107,12 @@ static bool can_fold(const struct aggregate *aggregate)
 	if (!aggregate->is_by_class)
 		return true;
 	vec_each(row, &aggregate->rowset.rows) {
-		const uint64_t id = group_of(*row)->ids[aggregate->provisional_key];
+		const uint64_t class = group_of(*row)->ids[aggregate->provisional_key];
 
-		if (!(id >> 32) && !row_names_of_class(&aggregate->trace->row_names, (uint32_t)id))
+		if (!row_names_of_class(&aggregate->trace->row_names, (uint32_t) class))
 			return false;
 	}
 	return true;
-}
-
-static void fold_by_name(struct aggregate *aggregate)
-{
-	AUTO_VEC __typeof__(aggregate->rowset.rows) provisional = aggregate->rowset.rows;
-
-	memset(&aggregate->rowset.rows, 0, sizeof(provisional));
-	row_index_clear(&aggregate->index);
-	vec_each(row, &provisional)
-		fold_group(aggregate, group_of(*row));
 }
 
 /* Unpacks the small rows that could be among the top, and drops the others. */
@@ -159,6 +141,7 @@ void aggregate_finish(struct aggregate *aggregate)
 	const struct table_spec *spec = &aggregate->spec;
 	struct rowset *rowset = &aggregate->rowset;
 	uint64_t elapsed = trace_elapsed(aggregate->trace, aggregate->window);
+	described_ids described = { 0 };
 
 	if (aggregate->history)
 		longest_finish(&aggregate->history->worst);
@@ -167,7 +150,8 @@ void aggregate_finish(struct aggregate *aggregate)
 		return;
 	}
 	if (aggregate->provisional_key != MAX_KEYS)
-		fold_by_name(aggregate);
+		merge_provisional_rows(aggregate, name_of_provisional);
+	row_index_clear(&aggregate->index);
 	rowset->has_one_boot = true;
 	rowset->step_ns = aggregate->steps.length;
 	rowset->coverage =
@@ -194,7 +178,8 @@ void aggregate_finish(struct aggregate *aggregate)
 				longest_finish(&(*row)->extras->history->worst);
 	}
 	vec_each(row, &rowset->rows)
-		name_group(aggregate, group_of(*row));
+		name_group(aggregate, group_of(*row), &described);
+	map_free(&described);
 	*aggregate->out = *rowset;
 	*rowset = (struct rowset){ 0 };
 }

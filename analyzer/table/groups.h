@@ -53,7 +53,7 @@ struct aggregate {
 	struct row_index index;
 	small_rows small; /* by the id of the only key */
 	size_t max_whole_rows;
-	VEC(struct group *) blamed;
+	VEC(struct group *) blamed, spare;
 	size_t max_cached_rows; /* beyond these, intervals pass through the queue */
 	size_t queued;
 	struct queued_interval queue[QUEUED_INTERVALS];
@@ -62,7 +62,9 @@ struct aggregate {
 };
 
 NEVER_NULL struct group *add_group(struct aggregate *aggregate, const uint64_t *ids);
-NEVER_NULL struct wait_history *group_history(struct aggregate *aggregate, struct group *group);
+/* Gives each row another id for the provisional key, and merges the rows that then agree. */
+void merge_provisional_rows(struct aggregate *aggregate,
+			    uint64_t (*new_id)(struct trace *trace, uint64_t id));
 /* After the last interval: fills in `out`, or sets its `is_too_large`. */
 void aggregate_finish(struct aggregate *aggregate);
 
