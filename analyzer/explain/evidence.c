@@ -260,10 +260,13 @@ static void take_tables(struct evidence *evidence, struct result *result, size_t
 	vec_push(&evidence->sources, taken);
 }
 
+/* Names break ties, as in findings_rank(). */
 static int costliest_first(const void *left, const void *right, void *table)
 {
-	return compare_u64(cost_of(table, &(*(struct row *const *)right)->stats),
-			   cost_of(table, &(*(struct row *const *)left)->stats));
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	const int order = compare_u64(cost_of(table, &b->stats), cost_of(table, &a->stats));
+
+	return order ? order : value_compare(a->cells[0], b->cells[0]);
 }
 
 /*
@@ -279,7 +282,6 @@ static struct error *add_details(struct input *input, const struct plan *asked,
 	struct rowset shown = { .keys = locks->keys };
 	size_t wanted = max_u64(asked->explained_locks, EXPLAINED_LOCKS);
 	bool is_too_large = false;
-	uint64_t least = 0;
 
 	for (size_t i = 0; i < EVIDENCE_TABLES; i++)
 		is_too_large |= tables[i].is_too_large;
@@ -289,10 +291,8 @@ static struct error *add_details(struct input *input, const struct plan *asked,
 		wanted += aside->cause == CAUSE_RECORDER;
 	qsort_r((void *)locks->rows.items, locks->rows.count, sizeof(*locks->rows.items),
 		costliest_first, locks);
-	if (wanted < locks->rows.count)
-		least = cost_of(locks, &locks->rows.items[wanted - 1]->stats);
 	vec_each(row, &locks->rows)
-		if (cost_of(locks, &(*row)->stats) >= least || stats_rare(&(*row)->stats)->hangs)
+		if ((size_t)(row - locks->rows.items) < wanted || stats_rare(&(*row)->stats)->hangs)
 			vec_push(&shown.rows, *row);
 	evidence_plan(&plan);
 

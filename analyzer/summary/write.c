@@ -1,16 +1,32 @@
 /* Writes a summary. Everything is sorted by content, so that equal summaries are equal bytes. */
-#include <inttypes.h>
 #include <zlib.h>
 
 #include "analyzer/summary/schema.h"
 
+/* Folding measures rows by writing them, and printf() would take a quarter of a large `save`. */
+static void add_decimal(text_buffer *out, const char *before, uint64_t number)
+{
+	char digits[sizeof("18446744073709551615")], *const end = digits + sizeof(digits),
+							    *first = end;
+
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	text_add(out, before);
+	text_add_bytes(out, first, (size_t)(end - first));
+}
+
 static void add_value(text_buffer *out, const char *name, struct value value)
 {
-	if (value.kind == VALUE_UINT && value.uint)
-		text_printf(out, " %s=%" PRIu64, name, value.uint);
-	if (value.kind != VALUE_TEXT)
+	if (value.kind != VALUE_TEXT && !(value.kind == VALUE_UINT && value.uint))
 		return;
-	text_printf(out, " %s=\"", name);
+	text_add(out, " ");
+	text_add(out, name);
+	if (value.kind == VALUE_UINT) {
+		add_decimal(out, "=", value.uint);
+		return;
+	}
+	text_add(out, "=\"");
 	for (const unsigned char *next = (const unsigned char *)value.text; *next; next++) {
 		if (*next < ' ' || *next > '~' || *next == '"' || *next == '\\')
 			text_printf(out, "\\x%02x", *next);
@@ -173,9 +189,9 @@ static void add_durations(text_buffer *out, const char *name,
 	uint32_t previous = 0;
 
 	vec_each(bucket, &buckets) {
-		text_printf(&text, "%s%" PRIu32, text.count ? " " : "", bucket->index - previous);
+		add_decimal(&text, text.count ? " " : "", bucket->index - previous);
 		if (bucket->count > 1)
-			text_printf(&text, "x%" PRIu64, bucket->count);
+			add_decimal(&text, "x", bucket->count);
 		previous = bucket->index;
 	}
 	if (durations->count) {

@@ -383,7 +383,13 @@ static struct value children_of(struct tree *tree, struct branch parent, size_t 
 	struct branch thin = { 0 }, branch = { .end = parent.begin };
 
 	while (branch.end < parent.end && (tree->arena || tree->bytes <= FLAME_BYTES)) {
-		branch = next_branch(branch.end, parent.end, depth);
+		/* Entries are sorted, so a frame that the first and the last share is shared by
+		 * all. */
+		branch =
+			branch.end == parent.begin && profile_name_at(parent.begin, depth) ==
+							      profile_name_at(parent.end - 1, depth)
+				? parent
+				: next_branch(branch.end, parent.end, depth);
 
 		const char *name = profile_name_at(branch.begin, depth);
 		if (name && branch.ns >= tree->least_ns) {
