@@ -76,11 +76,16 @@ struct holder_time {
 
 enum { FIRST_PRUNING = 256 };
 
-struct owner_times *owner_times_create(const struct lock_state *lock, struct owner_times **list)
+struct owner_times *owner_times_create(struct matcher *matcher, const struct lock_state *lock)
 {
-	struct owner_times *owner_times = NEW(struct owner_times);
+	struct owner_times **list = &matcher->awaited, *owner_times = matcher->unused_owner_times;
 
-	*owner_times = (struct owner_times){ lock, *list, list, .prune_at = FIRST_PRUNING };
+	if (owner_times)
+		matcher->unused_owner_times = owner_times->next;
+	else
+		owner_times = ARENA_NEW(&matcher->arena, struct owner_times);
+	*owner_times =
+		(struct owner_times){ matcher, lock, *list, list, .prune_at = FIRST_PRUNING };
 	if (*list)
 		(*list)->link = &owner_times->next;
 	*list = owner_times;
@@ -111,7 +116,8 @@ void owner_times_destroy(struct owner_times *owner_times)
 		free_account(slot->value);
 	map_free(&owner_times->accounts);
 	vec_free(&owner_times->readers.all);
-	free(owner_times);
+	owner_times->next = owner_times->matcher->unused_owner_times;
+	owner_times->matcher->unused_owner_times = owner_times;
 }
 
 typedef VEC(uint64_t) time_list;

@@ -47,6 +47,7 @@ struct charge {
 };
 
 struct owner_times {
+	struct matcher *matcher;
 	const struct lock_state *lock;
 	struct owner_times *next, **link; /* in the matcher's list of awaited locks */
 
@@ -64,9 +65,9 @@ struct owner_times {
 	size_t credit_count, prune_at;
 };
 
-/* Joins the list, until it is destroyed. */
-NEVER_NULL struct owner_times *owner_times_create(const struct lock_state *lock,
-						  struct owner_times **list);
+/* Joins the matcher's `awaited`, until it is destroyed. */
+NEVER_NULL struct owner_times *owner_times_create(struct matcher *matcher,
+						  const struct lock_state *lock);
 void owner_times_destroy(struct owner_times *owner_times);
 
 /*

@@ -507,7 +507,7 @@ void owners_before_wait(struct matcher *matcher, struct open_lock *entry)
 	struct lock *lock = wait->lock;
 
 	if (!lock->state->owner_times) {
-		lock->state->owner_times = owner_times_create(lock->state, &matcher->awaited);
+		lock->state->owner_times = owner_times_create(matcher, lock->state);
 		lock->state->settled_until = max_u64(lock->state->settled_until, wait->start);
 	}
 	entry->stalled_before = stalled_so_far(matcher, lock->state->owner_times, wait->start);

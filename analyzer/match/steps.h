@@ -57,8 +57,9 @@ struct matcher {
 	struct interner *holders; /* task_refs, reduced to what the query distinguishes */
 	blame_list blames;	  /* of the wait that is ending */
 
-	piece_list pieces;			   /* of the hold that is being credited */
-	struct owner_times *awaited;		   /* of all locks that have waiters */
+	piece_list pieces;	     /* of the hold that is being credited */
+	struct owner_times *awaited; /* of all locks that have waiters */
+	struct owner_times *unused_owner_times;
 	MAP(const struct lock) woken_from_outside; /* by id: an unrecorded task woke a waiter */
 	struct task_states states;
 	struct inferred_holds *inferred_holds; /* see holds.c; or NULL */

@@ -31,6 +31,7 @@ void stacks_free(struct stacks *stacks)
 {
 	vec_free(&stacks->recent);
 	map_free(&stacks->in_space);
+	map_free(&stacks->shared_names);
 	vec_free(&stacks->all);
 	interner_destroy(stacks->by_frames);
 	arena_free(&stacks->arena);
@@ -425,6 +426,18 @@ static uint32_t first_shown(const struct stack *stack)
 	return stack->caller_name ? stack->caller : stack->leaf;
 }
 
+/* Functions of one name get one pointer. Looking up the text of every frame would be slow. */
+static const char *shared_name(struct stacks *stacks, const char *function)
+{
+	const char *name = map_get(&stacks->shared_names, function, 0);
+
+	if (!name) {
+		name = intern_text(stacks->info->names, function)->bytes;
+		map_put(&stacks->shared_names, function, 0, name);
+	}
+	return name;
+}
+
 uint32_t stack_path(struct stacks *stacks, struct stack *stack, bool from_leaf)
 {
 	if (!stack)
@@ -438,8 +451,7 @@ uint32_t stack_path(struct stacks *stacks, struct stack *stack, bool from_leaf)
 	AUTO_VEC VEC(const char *) names = { 0 };
 	vec_reserve(&names, stack->count);
 	for (uint32_t i = stack->count; i-- > first;)
-		vec_push(&names,
-			 intern_text(stacks->info->names, stack->frames[i]->function)->bytes);
+		vec_push(&names, shared_name(stacks, stack->frames[i]->function));
 	*path = intern(stacks->info->names, (const void *)names.items,
 		       names.count * sizeof(*names.items))
 			->id;

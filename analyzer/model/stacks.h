@@ -45,6 +45,7 @@ bool kernel_frame_is(const struct stack *stack, uint32_t at, uint32_t traits);
 /* The first frame from `at` on that has none of the traits. */
 uint32_t kernel_frames_skip(const struct stack *stack, uint32_t at, uint32_t traits);
 /* Judges by the first `frames` kernel frames. NULL if unknown, or without a stack. */
+const struct sleep_cause *sleep_cause_of(const struct stack *stack, uint32_t frames);
 /* Whether any kernel frame has a symbol. */
 bool kernel_stack_has_names(const struct stack *stack);
 
@@ -135,6 +136,7 @@ struct stacks {
 
 	VEC(struct recent_stack) recent; /* by the recording's id */
 	MAP(struct stack) in_space;	 /* a cache, by that id and the address space */
+	MAP(const char) shared_names;	 /* by a frame's `function` */
 	VEC(struct stack *) all;
 	struct interner *by_frames; /* its ids are those of `all`, plus one */
 	struct arena arena;

@@ -162,7 +162,8 @@ static struct error *settle_labels(struct trace *trace, const struct query *quer
 
 /* A summary's tables must agree on what is folded, so all are made again, with their metadata. */
 static struct error *remake_summary(struct input *input, const struct query *query,
-				    const struct input_plan *definite, struct sink *view, struct result *summary)
+				    const struct input_plan *definite, struct sink *view,
+				    struct result *summary)
 {
 	AUTO_VEC sink_list views = { 0 };
 
@@ -172,7 +173,8 @@ static struct error *remake_summary(struct input *input, const struct query *que
 		reset_table(&summary->tables.items[i], &definite->tables.items[i], false);
 	metadata_free(&summary->metadata);
 	summary->metadata = (struct metadata){ 0 };
-	return run_pass(input->trace, query, definite, &views, summary->tables.items, &summary->metadata);
+	return run_pass(input->trace, query, definite, &views, summary->tables.items,
+			&summary->metadata);
 }
 
 /*
@@ -182,7 +184,12 @@ static struct error *remake_summary(struct input *input, const struct query *que
 static struct error *rerun_summary(struct input *input, const struct query *query,
 				   struct input_plan *definite, struct result *summary)
 {
-	CLEANUP(comm_loads_free) struct comm_loads ranked = comm_loads_sink(), folded = comm_loads_sink();
+	/* The row limit is some ten times what the size limit has room for, in each of two tables.
+	 */
+	enum { KEPT_FRACTION = 20 };
+	CLEANUP(comm_loads_free)
+	struct comm_loads ranked = comm_loads_sink(true),
+			  folded = comm_loads_sink(false);
 	CLEANUP(metadata_free) struct metadata unused = { 0 };
 	struct input_plan ranking = { 0 };
 	AUTO_VEC sink_list views = { 0 };
@@ -199,9 +206,10 @@ static struct error *rerun_summary(struct input *input, const struct query *quer
 		if (!any_is_too_large(definite, summary->tables.items))
 			return NULL;
 	}
+	comm_loads_hide_small(&ranked, input->trace,
+			      definite->tables.items->max_rows / KEPT_FRACTION);
 	vec_each(spec, &definite->tables)
 		spec->max_rows = 0;
-	comm_loads_hide_small(&ranked, input->trace);
 
 	struct error *error = remake_summary(input, query, definite, &folded.sink, summary);
 	comm_loads_note_hidden(&folded, input->trace, &summary->metadata.folding);

@@ -46,35 +46,47 @@ static bool cells_meet(const struct rowset *rowset, const struct value *a, const
 	return true;
 }
 
-/* Rows with equal hashes are told apart by a sequence number, the second half of the map's key. */
-static void index_row(struct rowset *rowset, struct row *row)
+/*
+ * Returns the row with these cells, or NULL and the key under which to add it. Rows with equal
+ * hashes are told apart by a sequence number, the second half of that key.
+ */
+static struct row *search(const struct rowset *rowset, const struct value *cells, uint64_t key[2])
 {
-	uint64_t hash = hash_cells(rowset, row->cells), turn = 0;
-
-	while (map_get(&rowset->index, hash, turn))
-		turn++;
-	map_put(&rowset->index, hash, turn, row);
-}
-
-struct row *rowset_find(struct rowset *rowset, const struct value *cells)
-{
-	uint64_t hash = hash_cells(rowset, cells);
-
-	if (!rowset->index.count)
-		vec_each(row, &rowset->rows)
-			index_row(rowset, *row);
-	for (uint64_t turn = 0;; turn++) {
-		struct row *row = map_get(&rowset->index, hash, turn);
+	key[0] = hash_cells(rowset, cells);
+	for (key[1] = 0;; key[1]++) {
+		struct row *row = map_get(&rowset->index, key[0], key[1]);
 
 		if (!row || cells_meet(rowset, row->cells, cells))
 			return row;
 	}
 }
 
+static void index_rows(struct rowset *rowset)
+{
+	uint64_t key[2];
+
+	if (rowset->index.count)
+		return;
+	vec_each(row, &rowset->rows)
+		if (!search(rowset, (*row)->cells, key))
+			map_put(&rowset->index, key[0], key[1], *row);
+}
+
+struct row *rowset_find(struct rowset *rowset, const struct value *cells)
+{
+	uint64_t key[2];
+
+	index_rows(rowset);
+	return search(rowset, cells, key);
+}
+
 struct row *rowset_row(struct rowset *rowset, const struct value *cells)
 {
-	struct row *row = rowset_find(rowset, cells);
+	uint64_t key[2];
 
+	index_rows(rowset);
+
+	struct row *row = search(rowset, cells, key);
 	if (row)
 		return row;
 	row = ARENA_NEW(&rowset->arena, struct row);
@@ -82,7 +94,7 @@ struct row *rowset_row(struct rowset *rowset, const struct value *cells)
 	for (size_t i = 0; i < rowset->field_count; i++)
 		row->cells[i] = value_copy(&rowset->arena, cells[i]);
 	vec_push(&rowset->rows, row);
-	index_row(rowset, row);
+	map_put(&rowset->index, key[0], key[1], row);
 	return row;
 }
 
@@ -177,14 +189,15 @@ void rowset_adopt(struct rowset *into, struct rowset *from)
 		if (instances >= 0)
 			row->cells[instances] = VALUE_UNKNOWN;
 
-		struct row *same = rowset_find(into, row->cells);
+		uint64_t key[2];
+		struct row *same = search(into, row->cells, key);
 		if (same) {
 			rowset_merge_name(into, same, row->cells);
 			stats_merge(&same->stats, &row->stats);
 			row_free(row);
 		} else {
 			vec_push(&into->rows, row);
-			index_row(into, row);
+			map_put(&into->index, key[0], key[1], row);
 		}
 	}
 	from->rows.count = 0;

@@ -45,6 +45,8 @@ static int by_names(const void *left, const void *right)
 void profile_read(struct profile *profile, const struct trace *trace, const struct rowset *table,
 		  enum profile_kind kind)
 {
+	MAP(const char) locks = { 0 }; /* by the name's cell, which the rows of one lock share */
+
 	vec_each(next, &table->rows) {
 		const struct row *row = *next;
 		const struct duration_stats spinning = {
@@ -62,11 +64,15 @@ void profile_read(struct profile *profile, const struct trace *trace, const stru
 
 		const char *const *frames =
 			stack_path_names(&trace->stacks, (uint32_t)row->cells[0].uint, &depth);
-		vec_push(&profile->entries,
-			 { frames, depth, arena_printf(&profile->arena, "[%s]", row->cells[1].text),
-			   sums->count, sums->total, stats_rare(&row->stats)->inferred_ns,
-			   stats_rare(&row->stats)->releaser_ns });
+		const char *name = row->cells[1].text;
+
+		if (!map_get(&locks, name, 0))
+			map_put(&locks, name, 0, arena_printf(&profile->arena, "[%s]", name));
+		vec_push(&profile->entries, { frames, depth, map_get(&locks, name, 0), sums->count,
+					      sums->total, stats_rare(&row->stats)->inferred_ns,
+					      stats_rare(&row->stats)->releaser_ns });
 	}
+	map_free(&locks);
 	vec_sort(&profile->entries, by_names);
 }
 

@@ -74,6 +74,7 @@ struct pprof {
 	text_buffer out, outer, inner; /* the profile, and two levels of nested message */
 	struct interner *strings;      /* used by one thread, so ids are consecutive */
 	VEC(bool) is_frame;
+	number_map frame_ids; /* by the address of the name, which all its frames share */
 };
 
 static void add_varint(text_buffer *to, uint64_t number)
@@ -132,15 +133,23 @@ static void add_value_type(struct pprof *pprof, unsigned field, const char *name
 	end_message(pprof, field);
 }
 
+static size_t frame_id(struct pprof *pprof, const char *name)
+{
+	size_t id = map_get_number(&pprof->frame_ids, (uintptr_t)name, 0);
+
+	if (!id) {
+		id = string_id(pprof, name);
+		map_put_number(&pprof->frame_ids, (uintptr_t)name, id);
+		vec_extend(&pprof->is_frame, id + 1);
+		pprof->is_frame.items[id] = true;
+	}
+	return id;
+}
+
 static void add_sample(struct pprof *pprof, const struct profile_entry *entry)
 {
-	for (size_t depth = entry->frame_count + 1; depth--;) {
-		uint32_t id = string_id(pprof, profile_name_at(entry, depth));
-
-		vec_extend(&pprof->is_frame, (size_t)id + 1);
-		pprof->is_frame.items[id] = true;
-		add_varint(&pprof->inner, id);
-	}
+	for (size_t depth = entry->frame_count + 1; depth--;)
+		add_varint(&pprof->inner, frame_id(pprof, profile_name_at(entry, depth)));
 	move_bytes(&pprof->outer, SAMPLE_LOCATIONS, &pprof->inner);
 	add_varint(&pprof->inner, entry->count);
 	add_varint(&pprof->inner, min_u64(entry->ns, INT64_MAX));
@@ -204,6 +213,7 @@ static void write_pprof(FILE *stream, const struct recording_info *info, uint64_
 	vec_free(&pprof.outer);
 	vec_free(&pprof.inner);
 	vec_free(&pprof.is_frame);
+	map_free(&pprof.frame_ids);
 	interner_destroy(pprof.strings);
 }
 
@@ -223,20 +233,30 @@ static struct error *plan_kind(struct plan *plan, enum profile_kind *kind)
 	return NULL;
 }
 
-static const char *redacted_name(struct redactor *redactor, const char *name, struct arena *arena)
-{
-	const char *redacted = redact(redactor, name);
+typedef MAP(const char) name_map;
 
-	return strcmp(redacted, name) == 0 ? name : arena_strdup(arena, redacted);
+static const char *redacted_name(struct redactor *redactor, const char *name, name_map *known,
+				 struct arena *arena)
+{
+	const char *redacted = map_get(known, name, 0);
+
+	if (!redacted) {
+		redacted = redact(redactor, name);
+		redacted = strcmp(redacted, name) == 0 ? name : arena_strdup(arena, redacted);
+		map_put(known, name, 0, redacted);
+	}
+	return redacted;
 }
 
 static void redact_profile(struct redactor *redactor, struct profile *profile, struct arena *arena)
 {
+	name_map known = { 0 };
+
 	vec_each(entry, &profile->entries) {
 		const char **copy = NULL;
 
 		for (size_t i = 0; i < entry->frame_count; i++) {
-			const char *name = redacted_name(redactor, entry->frames[i], arena);
+			const char *name = redacted_name(redactor, entry->frames[i], &known, arena);
 
 			if (!copy && name != entry->frames[i])
 				entry->frames = copy =
@@ -245,8 +265,9 @@ static void redact_profile(struct redactor *redactor, struct profile *profile, s
 			if (copy)
 				copy[i] = name;
 		}
-		entry->lock = redacted_name(redactor, entry->lock, arena);
+		entry->lock = redacted_name(redactor, entry->lock, &known, arena);
 	}
+	map_free(&known);
 }
 
 static struct error *write_profile(struct report *report, struct plan *plan, enum profile_kind kind,
