@@ -36,14 +36,13 @@ void histogram_prefetch(const struct histogram *histogram, uint32_t bucket)
 		prefetch(&histogram->slots[first_slot(histogram, bucket)]);
 }
 
-static inline uint64_t *find_slot(struct histogram *histogram, uint32_t bucket)
+static inline uint32_t find_slot(const struct histogram *histogram, uint32_t bucket)
 {
-	for (uint32_t i = first_slot(histogram, bucket);; i++) {
-		uint64_t *slot = &histogram->slots[i & histogram->mask];
+	uint32_t i = first_slot(histogram, bucket);
 
-		if (*slot >> COUNT_BITS == bucket || !*slot)
-			return slot;
-	}
+	while (histogram->slots[i] && histogram->slots[i] >> COUNT_BITS != bucket)
+		i = (i + 1) & histogram->mask;
+	return i;
 }
 
 static COLD struct histogram *grown(struct histogram *old)
@@ -56,7 +55,8 @@ static COLD struct histogram *grown(struct histogram *old)
 	histogram->mask = size - 1;
 	for (uint32_t i = 0; old && i <= old->mask; i++) {
 		if (old->slots[i]) {
-			*find_slot(histogram, (uint32_t)(old->slots[i] >> COUNT_BITS)) =
+			histogram->slots[find_slot(histogram,
+						   (uint32_t)(old->slots[i] >> COUNT_BITS))] =
 				old->slots[i];
 			histogram->used++;
 		}
@@ -72,7 +72,7 @@ void histogram_add(struct histogram **histogram, uint32_t bucket, uint64_t count
 	if (!*histogram || (*histogram)->used >= (*histogram)->mask - (*histogram)->mask / 4)
 		*histogram = grown(*histogram);
 
-	uint64_t *slot = find_slot(*histogram, bucket);
+	uint64_t *slot = &(*histogram)->slots[find_slot(*histogram, bucket)];
 	(*histogram)->used += !*slot;
 	*slot = (uint64_t)bucket << COUNT_BITS |
 		min_u64(add_u64(*slot & COUNT_MASK, count), COUNT_MASK);
@@ -103,19 +103,24 @@ void histogram_merge(struct histogram **into, const struct histogram *from)
 		histogram_add(into, bucket.index, bucket.count);
 }
 
-static int by_index(const void *a, const void *b)
-{
-	return compare_u64(((const struct bucket *)a)->index, ((const struct bucket *)b)->index);
-}
-
+/* Indexes are small and distinct, so a bitmap orders them several times faster than qsort(). */
 bucket_list histogram_buckets(const struct histogram *histogram)
 {
+	AUTO_VEC VEC(uint64_t) present = { 0 };
 	bucket_list buckets = { 0 };
 	struct bucket bucket;
 
-	for (size_t position = 0; histogram_next(histogram, &position, &bucket);)
-		vec_push(&buckets, bucket);
-	vec_sort(&buckets, by_index);
+	for (size_t position = 0; histogram_next(histogram, &position, &bucket);) {
+		vec_extend(&present, (size_t)bucket.index / 64 + 1);
+		present.items[bucket.index / 64] |= BIT(bucket.index % 64);
+	}
+	for (uint32_t word = 0; word < present.count; word++)
+		for (uint64_t bits = present.items[word]; bits; bits &= bits - 1) {
+			const uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(bits);
+
+			vec_push(&buckets, { index, histogram->slots[find_slot(histogram, index)] &
+							    COUNT_MASK });
+		}
 	return buckets;
 }
 

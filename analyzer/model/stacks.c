@@ -32,6 +32,7 @@ void stacks_free(struct stacks *stacks)
 	vec_free(&stacks->recent);
 	map_free(&stacks->in_space);
 	map_free(&stacks->shared_names);
+	map_free(&stacks->paths_of_names);
 	vec_free(&stacks->all);
 	interner_destroy(stacks->by_frames);
 	arena_free(&stacks->arena);
@@ -458,10 +459,17 @@ uint32_t stack_path(struct stacks *stacks, struct stack *stack, bool from_leaf)
 	return *path;
 }
 
-uint32_t stack_path_of_name(const struct stacks *stacks, const char *name)
+uint32_t stack_path_of_name(struct stacks *stacks, const char *name)
 {
-	name = intern_text(stacks->info->names, name)->bytes;
-	return intern(stacks->info->names, (const void *)&name, sizeof(name))->id;
+	size_t path = map_get_number(&stacks->paths_of_names, (uintptr_t)name, 0);
+
+	if (!path) {
+		const char *shared = shared_name(stacks, name);
+
+		path = intern(stacks->info->names, (const void *)&shared, sizeof(shared))->id;
+		map_put_number(&stacks->paths_of_names, (uintptr_t)name, path);
+	}
+	return (uint32_t)path;
 }
 
 const char *const *stack_path_names(const struct stacks *stacks, uint32_t path, size_t *count)

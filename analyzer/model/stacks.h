@@ -137,6 +137,7 @@ struct stacks {
 	VEC(struct recent_stack) recent; /* by the recording's id */
 	MAP(struct stack) in_space;	 /* a cache, by that id and the address space */
 	MAP(const char) shared_names;	 /* by a frame's `function` */
+	number_map paths_of_names;
 	VEC(struct stack *) all;
 	struct interner *by_frames; /* its ids are those of `all`, plus one */
 	struct arena arena;
@@ -168,8 +169,8 @@ static inline uint32_t stack_outer_caller(const struct stack *stack)
 uint32_t stack_place(struct stacks *stacks, struct stack *stack);
 /* An id for the function names from the caller on, or from the leaf on; 0 without any. */
 uint32_t stack_path(struct stacks *stacks, struct stack *stack, bool from_leaf);
-/* The id of a path of one frame. */
-uint32_t stack_path_of_name(const struct stacks *stacks, const char *name);
+/* The id of a path of one frame. `name` must live as long as the stacks. */
+uint32_t stack_path_of_name(struct stacks *stacks, const char *name);
 /* A path's names, root first. They live as long as the recording. */
 const char *const *stack_path_names(const struct stacks *stacks, uint32_t path, size_t *count);
 /* A copy of them, leaf first. */

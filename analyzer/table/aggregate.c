@@ -4,6 +4,7 @@
 enum {
 	/* Beyond this, a second pass is cheaper than a row for each lock. */
 	MAX_PROVISIONAL_ROWS = 100000,
+	MAX_PROVISIONAL_DETAILS = 40000, /* their rows are dearer, and are lost with the pass */
 	/* Beyond this, a table that shows only its top stores new rows packed. */
 	MAX_WHOLE_ROWS = 20000,
 	MAX_CACHED_ROWS = 4000,
@@ -502,7 +503,9 @@ static struct error *begin(struct sink *sink, struct pass *pass)
 		    !pass->trace->locks.labels_settled)
 			aggregate->provisional_key = i;
 	if (aggregate->provisional_key != MAX_KEYS)
-		aggregate->max_rows = min_u64(aggregate->max_rows, MAX_PROVISIONAL_ROWS);
+		aggregate->max_rows =
+			min_u64(aggregate->max_rows,
+				spec->is_detail ? MAX_PROVISIONAL_DETAILS : MAX_PROVISIONAL_ROWS);
 	if (spec->with_history && !aggregate->out->history)
 		aggregate->history = aggregate->out->history =
 			new_history(aggregate, TOTAL_WORST_WAITS);

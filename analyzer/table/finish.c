@@ -151,7 +151,6 @@ void aggregate_finish(struct aggregate *aggregate)
 	}
 	if (aggregate->provisional_key != MAX_KEYS)
 		merge_provisional_rows(aggregate, name_of_provisional);
-	row_index_clear(&aggregate->index);
 	rowset->has_one_boot = true;
 	rowset->step_ns = aggregate->steps.length;
 	rowset->coverage =
@@ -177,6 +176,7 @@ void aggregate_finish(struct aggregate *aggregate)
 			if ((*row)->extras)
 				longest_finish(&(*row)->extras->history->worst);
 	}
+	row_index_clear(&aggregate->index);
 	vec_each(row, &rowset->rows)
 		name_group(aggregate, group_of(*row), &described);
 	map_free(&described);
