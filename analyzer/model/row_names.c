@@ -51,13 +51,12 @@ static void count_instance(struct row_names *names, struct lock *lock, struct lo
 uint32_t row_names_add(struct row_names *names, struct locks *locks, struct lock *lock,
 		       uint32_t class)
 {
-	if (names->has_all && lock->is_counted && map_get(&names->by_name, class, 0))
+	if ((names->has_all && lock->is_counted) || map_get(&names->counted, lock, class))
 		return class;
 
 	const struct lock_name own = locks_name(locks, lock);
-	/* A lock without votes has had only intervals that were discarded. */
-	if ((names->has_all && !own.name && map_get(&names->by_name, class, 0)) ||
-	    map_get(&names->counted, lock, class))
+	/* With `has_all`, this lock has no votes: all of its intervals were discarded. */
+	if (names->has_all && !own.name && map_get(&names->by_name, class, 0))
 		return class;
 	count_instance(names, lock, own, class);
 	if (!own.name)
@@ -153,9 +152,9 @@ void row_names_describe(const struct row_names *names, const struct interner *te
 {
 	const struct row_name *row = map_get(&names->by_name, name, 0);
 
+	cells[0] = value_copy(arena, value_text(interned_text(texts, name)));
 	if (!row)
 		return;
-	cells[0] = value_copy(arena, value_text(interned_text(texts, name)));
 	cells[1] = value_text(name_origin_text(row->from));
 	cells[2] = candidates_value(row, texts, arena);
 	cells[3] = value_uint(row->instances);

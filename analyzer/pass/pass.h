@@ -65,10 +65,11 @@ struct pass {
 	struct time_span window;
 	uint32_t capabilities; /* the trace's, adjusted by pass_take_samples() */
 	struct matcher *matcher;
-	uint64_t now;	       /* the time of the events being matched */
-	size_t rows;	       /* that its tables have made */
-	bool is_abandoned;     /* set by a sink: the pass ends at once, and finishes no sink */
-	bool counts_all_names; /* set after begin() if the pass will call row_names_add_all() */
+	uint64_t now;		 /* the time of the events being matched */
+	size_t rows;		 /* that its tables have made */
+	size_t provisional_rows; /* of those, the ones that await a lock's name */
+	bool is_abandoned;	 /* set by a sink: the pass ends at once, and finishes no sink */
+	bool counts_all_names;	 /* set after begin() if the pass will call row_names_add_all() */
 };
 
 /* Runs the pass. Unless it is abandoned, adds the recording and its quality to `metadata`. */

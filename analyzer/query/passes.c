@@ -184,12 +184,11 @@ static struct error *remake_summary(struct input *input, const struct query *que
 static struct error *rerun_summary(struct input *input, const struct query *query,
 				   struct input_plan *definite, struct result *summary)
 {
-	/* The row limit is some ten times what the size limit has room for, in each of two tables.
-	 */
-	enum { KEPT_FRACTION = 20 };
+	/* The size limit has room for a tenth of the row limit, and a comm's class has several
+	 * rows. */
+	enum { KEPT_FRACTION = 100 };
 	CLEANUP(comm_loads_free)
-	struct comm_loads ranked = comm_loads_sink(true),
-			  folded = comm_loads_sink(false);
+	struct comm_loads ranked = comm_loads_sink(true), folded = comm_loads_sink(false);
 	CLEANUP(metadata_free) struct metadata unused = { 0 };
 	struct input_plan ranking = { 0 };
 	AUTO_VEC sink_list views = { 0 };

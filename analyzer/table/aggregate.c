@@ -2,9 +2,8 @@
 #include "analyzer/table/groups.h"
 
 enum {
-	/* Beyond this, a second pass is cheaper than a row for each lock. */
+	/* Beyond this in all tables of a pass, a second pass is cheaper than rows for each lock. */
 	MAX_PROVISIONAL_ROWS = 100000,
-	MAX_PROVISIONAL_DETAILS = 40000, /* their rows are dearer, and are lost with the pass */
 	/* Beyond this, a table that shows only its top stores new rows packed. */
 	MAX_WHOLE_ROWS = 20000,
 	MAX_CACHED_ROWS = 4000,
@@ -37,6 +36,9 @@ COLD struct group *add_group(struct aggregate *aggregate, const uint64_t *ids)
 	if (aggregate->small.count)
 		small_rows_take(&aggregate->small, (size_t)ids[0], &group->row.stats);
 	aggregate->pass->rows++;
+	if (aggregate->provisional_key != MAX_KEYS && !aggregate->is_by_class &&
+	    ++aggregate->pass->provisional_rows > MAX_PROVISIONAL_ROWS)
+		aggregate->max_rows = 0;
 	group->arrival = (uint32_t)aggregate->rowset.rows.count;
 	memcpy(group->ids, ids, count * sizeof(*ids));
 	vec_push(&aggregate->rowset.rows, &group->row);
@@ -143,11 +145,14 @@ static void drain_queue(struct aggregate *aggregate)
 
 	for (const struct queued_interval *next = first; next < end; next++) {
 		const uint64_t *likely = row_index_guess(&aggregate->index, next->ids);
+		const size_t before = sizeof(struct stats) -
+				      (next->interval.kind == INTERVAL_WAIT
+					       ? offsetof(struct stats, counters[COUNT_FAILED])
+					       : 0);
 
 		if (likely)
-			prefetch_all(CONTAINER_OF(likely, struct group, ids),
-				     sizeof(struct group) +
-					     aggregate->index.keys * sizeof(*likely));
+			prefetch_all((const char *)likely - before,
+				     before + aggregate->index.keys * sizeof(*likely));
 	}
 	for (struct queued_interval *next = first; next < end; next++) {
 		next->group = find_group(aggregate, next->ids);
@@ -502,10 +507,6 @@ static struct error *begin(struct sink *sink, struct pass *pass)
 		if (spec->keys.items[i]->traits & KEY_NAME && !pass->trace->source->named &&
 		    !pass->trace->locks.labels_settled)
 			aggregate->provisional_key = i;
-	if (aggregate->provisional_key != MAX_KEYS)
-		aggregate->max_rows =
-			min_u64(aggregate->max_rows,
-				spec->is_detail ? MAX_PROVISIONAL_DETAILS : MAX_PROVISIONAL_ROWS);
 	if (spec->with_history && !aggregate->out->history)
 		aggregate->history = aggregate->out->history =
 			new_history(aggregate, TOTAL_WORST_WAITS);

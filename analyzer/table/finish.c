@@ -32,7 +32,7 @@ static void name_group(struct aggregate *aggregate, struct group *group, describ
 			memcpy(cells, known, key_field_count(key) * sizeof(*cells));
 		else
 			key->describe(trace, group->ids[i], &rowset->arena, cells);
-		if (!known && rowset->keys.count > 1)
+		if (!known && rowset->keys.count > 1 && key->fields->kind != FIELD_ID)
 			map_put(described, i, group->ids[i], cells);
 		cells += key_field_count(key);
 	}

@@ -6,13 +6,13 @@
 
 /* A row during the pass, which has key ids but no names yet. */
 struct group {
-	struct row row;
 	uint64_t blamed; /* this row's share of the wait being added */
 	bool is_blamed;
 	uint32_t arrival;
 	/* With -v: the stack of the longest wait or its holder, else of the longest hold. */
 	const struct stack *stack;
-	uint64_t ids[];
+	struct row row;
+	uint64_t ids[]; /* beside the stats of waits, to share their cache lines */
 };
 
 /* An interval whose row is being fetched into the cache. */

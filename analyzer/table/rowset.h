@@ -18,13 +18,13 @@ struct row_extras {
 };
 
 struct row {
-	struct stats stats;
 	struct value *cells;	   /* the fields of each key in turn */
 	struct row_extras *extras; /* or NULL */
 	/*
 	 * Set for a row of one file or one time step; 0 if the row covers all that the rowset does.
 	 */
 	uint64_t elapsed_ns, cpu_ns;
+	struct stats stats;
 };
 
 struct rowset {

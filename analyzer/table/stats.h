@@ -49,14 +49,15 @@ struct rare_stats {
 	uint64_t previous_ns;		 /* likewise, but only in summaries of format 2 */
 };
 
+/* All that an ended wait changes lies at the end, from COUNT_FAILED on. */
 struct stats {
+	struct duration_stats open_waits;
 	struct duration_stats holds;
 	uint64_t counters[COUNTERS];
 	struct duration_stats waits;
 	uint64_t waiters_max;
 	uint32_t wait_types;	 /* BIT(enum lock_type) */
 	struct rare_stats *rare; /* owned; or NULL */
-	struct duration_stats open_waits;
 };
 
 /* `length` is the whole of an interval, and `inside` its part in the window. */

@@ -239,7 +239,8 @@ static void add_histories(struct html_page *page, struct rowset *histories)
 	}
 }
 
-static void add_flames(struct html_page *page, const struct result *result)
+/* Frees the tables, which on a big host are the largest, and makes room for the details. */
+static void add_flames(struct html_page *page, struct result *result)
 {
 	bool is_profile = page->trace->capabilities & HAS_SAMPLE_COUNTS;
 	struct value flames = VALUE_EMPTY_OBJECT;
@@ -260,6 +261,8 @@ static void add_flames(struct html_page *page, const struct result *result)
 		value_set(page->arena, &flames, name, chart_flame(page->arena, &profile));
 	}
 	value_set(page->arena, &page->charts, "flames", flames);
+	rowset_free(&result->tables.items[TABLE_FLAMES]);
+	rowset_free(&result->tables.items[TABLE_HOLDER_FLAMES]);
 }
 
 static struct error *add_timelines(struct html_page *page, struct report *report)
@@ -304,7 +307,6 @@ static struct error *add_recording(struct html_page *page, struct report *report
 	if (!can_fill(page, "recording", page->trace->capabilities, HAS_TIME))
 		return NULL;
 	add_histories(page, &result->tables.items[TABLE_HISTORIES]);
-	add_flames(page, result);
 	trace_update_warnings(page->trace, &result->metadata);
 	return add_timelines(page, report);
 }
@@ -409,6 +411,8 @@ struct error *page_compose(struct report *report, const struct plan *plan, struc
 		page.detailed_rows = min_u64(page.row_count, MAX_DETAILED_ROWS);
 	add_summary(&page);
 	add_table(&page);
+	if (page.trace && page.trace->capabilities & HAS_TIME)
+		add_flames(&page, result);
 	TRY(input_rerun_details(report->inputs->lone, plan, page.rowset, page.detailed_rows,
 				result->tables.items));
 	add_breakdowns(&page, report, result);
