@@ -212,6 +212,14 @@ class Holders(Pages):
             self.assertEqual(wait["timeline"]["lanes"][1]["comm"], "renamed")
             self.assertEqual([activity for activity, _, _ in lanes(wait)[2]], [1])
 
+    def test_a_wait_whose_end_the_timelines_skip_makes_nobody_a_holder(self):
+        """Were tid 2 still taken to wait, tid 3 would seem to keep the lock until tid 4 gets it."""
+        early = [b.wait(start, start + 1000, A, b.SPINLOCK, tid=1) for start in range(2000, 20_000, 2000)]
+        self.record(*early, b.wait(21_100, 21_600, A, b.SPINLOCK, tid=2),
+                    b.wait(999_500, 999_600, A, b.SPINLOCK, tid=3), b.wait(10**6, 10**6 + 1001, A, b.SPINLOCK, tid=4))
+        timeline = self.page().charts["worst"][0]["timeline"]
+        self.assertEqual((timeline["holder"], timeline["unexplained_ns"]), (None, 1001))
+
 
 class Sources(Pages):
     def test_a_profile_has_its_spinning_by_thread_by_stack_and_over_time(self):

@@ -1,5 +1,6 @@
 """Tables past the sizes at which their rows are packed, merged or folded early."""
 
+import collections
 import re
 import subprocess
 
@@ -24,6 +25,19 @@ class ManyRows(Case):
         by_class = self.rows("big.data", "--by", "class", fields="class contended wait_total_ns")
         self.assertEqual([row[1:] for row in by_name], by_class)
         self.assertGreater(sum(row[0] for row in by_name), 100000)
+
+    def test_a_table_beyond_the_caches_adds_up_to_a_small_one(self):
+        subprocess.check_output([GENERATOR, "contention", "big.data", "60000"], cwd=self.folder)
+        for command, key, field, measure in (("report", "type", "type", "contended"),
+                                             ("blame", "holder", "holder", "inferred_total_ns")):
+            fields = f"{field} wait_total_ns {measure}"
+            fine = self.rows(command, "big.data", "--by", f"{key},thread", "-E", 0, fields=fields)
+            sums = collections.defaultdict(lambda: (0, 0))
+            for value, ns, amount in fine:
+                sums[value] = (sums[value][0] + ns, sums[value][1] + amount)
+            self.assertGreater(len(fine), 5000)
+            self.assertEqual(sums, {value: tuple(rest) for value, *rest
+                                    in self.rows(command, "big.data", "--by", key, "-E", 0, fields=fields)})
 
     def test_a_summary_of_very_many_rows_folds_thread_names_early_and_bounds_them(self):
         subprocess.check_output([GENERATOR, "lockdep", "big.data", "200000"], cwd=self.folder)

@@ -153,7 +153,7 @@ class RankedFirst(Scenario):
 
     SMALL_WAITS = 42_000
 
-    def crowded(self, with_lockdep):
+    def crowded(self, with_lockdep, more=()):
         """One lock is held for long, in the midst of short waits by many thread names for other locks."""
         def use(asked, got, lock, caller, tid):
             if with_lockdep:
@@ -163,7 +163,7 @@ class RankedFirst(Scenario):
         self.record(*(b.comm(1, f"job{n}", tid=n) for n in range(1, 400)),
                     *(use(10 * n + 10, 10 * n + 11 + n % 211 // 30, A + 64 * (1 + n % 211), f"small{n % 211}", 3 + n % 397)
                       for n in range(self.SMALL_WAITS)),
-                    use(100, 10**8, A, "costly", 1), use(200, 3 * 10**8, A, "costly", 2))
+                    use(100, 10**8, A, "costly", 1), use(200, 3 * 10**8, A, "costly", 2), *more)
 
     def test_the_findings_equal_those_of_one_pass_over_all_locks(self):
         for with_lockdep in False, True:
@@ -174,6 +174,13 @@ class RankedFirst(Scenario):
                 self.assertEqual((few["quality"], few["verdict"]), (every["quality"], every["verdict"]))
                 self.assertEqual([group["comm"] for group in few["rows"][0]["waiters"]], ["job2", "job1"])
                 self.assertEqual([group["comm"] for group in few["rows"][0]["holders"]], ["job1"])
+
+    def test_a_wait_that_only_another_lock_shows_to_be_over_gets_no_details(self):
+        """The decoders drop the other locks' events, but not those that bear on a shown lock."""
+        self.crowded(with_lockdep=False, more=[
+            b.comm(1, "lost", tid=500), b.begin(300, A, b.SPINLOCK, tid=500, stack=self.called_by("costly")),
+            b.wait(400, 401, A - 64, b.SPINLOCK, tid=500, stack=self.called_by("other"))])
+        self.assertEqual([group["comm"] for group in self.json("explain")["rows"][0]["waiters"]], ["job2", "job1"])
 
     def test_the_page_gets_its_histories_with_the_details(self):
         self.crowded(with_lockdep=False)
