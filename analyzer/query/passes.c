@@ -184,8 +184,7 @@ static struct error *remake_summary(struct input *input, const struct query *que
 static struct error *rerun_summary(struct input *input, const struct query *query,
 				   struct input_plan *definite, struct result *summary)
 {
-	/* The size limit has room for a tenth of the row limit, and a comm's class has several
-	 * rows. */
+	/* A tenth of the row limit fits the size limit, and a comm's class has several rows. */
 	enum { KEPT_FRACTION = 100 };
 	CLEANUP(comm_loads_free)
 	struct comm_loads ranked = comm_loads_sink(true), folded = comm_loads_sink(false);

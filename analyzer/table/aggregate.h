@@ -58,8 +58,8 @@ void aggregate_add_sum(struct sink *sink, const struct interval *sample, const s
 
 /*
  * Shared sums. A recording has millions of intervals from few places, and a page or `explain` has
- * several tables. This sink sums intervals once by lock, stack and comm, and adds the sums to each
- * table at the end.
+ * several tables. This sink sums intervals once by lock, stack, comm and holder, and adds the sums
+ * to each table at the end.
  */
 
 /*
