@@ -212,6 +212,19 @@ static bool is_recorders(const struct account *account, const char *name, uint64
 	return false;
 }
 
+/* A verdict that is left open does not make a culprit of a lock that would not matter by itself. */
+static bool has_culprits(const struct findings *findings)
+{
+	const struct finding *first = findings->list.items;
+
+	if (findings->severity != LOCKS_UNJUDGED || !first || !cost_is_time(first->table) ||
+	    !first->table->coverage.elapsed_ns)
+		return findings->severity != LOCKS_DO_NOT_MATTER;
+	return percent_of(findings->recorder_ns, findings->cost_ns) < NEARLY_ALL_PCT &&
+	       (percent_of(first->cost, first->table->coverage.elapsed_ns) >= MATTERING_PCT ||
+		loads_of(&first->row->stats).waits.max_ns >= MATTERING_WAIT_MS * NS_PER_MS);
+}
+
 void findings_rank(struct findings *out, const struct evidence *evidence)
 {
 	const struct account *account = &evidence->metadata.account;
@@ -235,6 +248,7 @@ void findings_rank(struct findings *out, const struct evidence *evidence)
 	vec_sort(&out->list, by_urgency);
 	out->hosts = fleet_rank(&evidence->fleet, NULL);
 	out->severity = judge(out, evidence);
+	out->has_culprits = has_culprits(out);
 	vec_each(finding, &out->list) {
 		const struct rowset *table = finding->table;
 		const size_t rank = (size_t)(finding - out->list.items);
@@ -425,7 +439,9 @@ static const char *way_to_reasons(const struct finding *finding, uint32_t limits
 
 	if (finding->row->stats.wait_types == BIT(TYPE_FILE_LOCK))
 		return "lslocks lists the holders of file locks";
-	if (source->estimated && has & HAS_STACKS &&
+	/* A profile has both kinds of lock. A program's has no entry, and is in no catalogue. */
+	if (source->estimated && has & HAS_STACKS && class_is_made_up(finding->name) &&
+	    !cell_of(finding->table, finding->row, "candidates").count &&
 	    !task_groups_leader(&finding->waiters, "entry", 0, &scratch))
 		return "'lockscope recipe user' records who holds a program's locks";
 	if (!(has & HAS_TASK_STATES))

@@ -121,6 +121,7 @@ struct findings {
 	VEC(struct finding) list; /* every lock with a cost: hangs, and then by cost */
 	size_t notable;		  /* how many of the first findings are shown by default */
 	enum severity severity;
+	bool has_culprits; /* else all locks are minor, and people get no finding by default */
 	struct host_ranking hosts;
 	struct account account;	 /* of all inputs and sources */
 	const struct aside *why; /* what leaves the verdict open, or NULL */

@@ -216,7 +216,7 @@ static const struct guide_entry guide[] = {
 		    "directory.",
 	  .causes = "many writers of one file, or many creations and removals in one directory.",
 	  .advice = "Spread the work over more files or directories.",
-	  .if_hung = "A holder in a write waits for its I/O: check the disk, and io.max of the "
+	  .if_hung = "Its holder often waits for I/O in a write: check the disk, and io.max of the "
 		     "holder's cgroup." },
 	{ .names = "inode.i_lock",
 	  .lockdep = "&sb->s_type->i_lock_key",

@@ -7,12 +7,15 @@
 #define NOTABLE_RISE 1.2
 enum { MAX_LOCKS = 5 };
 
-static int severity_of(const struct measured *measured, const struct change *change)
+static int severity_of(const struct measured *measured, const struct change *change, bool is_main)
 {
 	if (change->hang_ns)
 		return 3;
 	if (change->breaks)
 		return 2;
+	/* More waits are no regression unless they also cost more time. */
+	if (!is_main && measured->measure->kind == MEASURE_COUNT)
+		return 0;
 	/* A new lock is no regression if it took over the waiting of another. */
 	return change->verdict == CHANGE_WORSE ||
 	       (change->verdict == CHANGE_NEW && change->matters && change->is_real &&
@@ -178,6 +181,7 @@ void explain_worst_change(struct document *document, const struct diff *diff)
 	CLEANUP(strlist_free) struct strlist done = { 0 };
 	const struct measured *worst_of = NULL;
 	const struct change *worst = NULL;
+	int worst_severity = 0;
 
 	note_less_work(document, &diff->locks);
 	/* The changes of a measure come largest first, and the first measure is the main one. */
@@ -185,8 +189,10 @@ void explain_worst_change(struct document *document, const struct diff *diff)
 		const struct measured *measured = &diff->locks.measured.items[i];
 
 		vec_each(lock, &measured->changes) {
-			if (severity_of(measured, lock) >
-			    (worst ? severity_of(worst_of, worst) : 0)) {
+			const int severity = severity_of(measured, lock, i == 0);
+
+			if (severity > worst_severity) {
+				worst_severity = severity;
 				worst = lock;
 				worst_of = measured;
 			}

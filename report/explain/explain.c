@@ -5,7 +5,7 @@
 #include "report/explain/text.h"
 #include "report/tables/compose.h"
 
-enum { MAX_SMALLER = 2, PROSE_WIDTH = 120 };
+enum { SCREEN_LINES = 24, PROSE_WIDTH = 120 };
 
 static void add_host_and_time(struct document *document, const struct evidence *evidence)
 {
@@ -24,7 +24,7 @@ static void add_host_and_time(struct document *document, const struct evidence *
 }
 
 /* The findings include open waits and other sources, so a report's notes on those are left out. */
-static void compose_head(struct report *report, struct document *document,
+static void compose_head(const struct report *report, struct document *document,
 			 const struct findings *findings, const struct evidence *evidence)
 {
 	struct arena *arena = &document->arena;
@@ -46,7 +46,6 @@ static void compose_head(struct report *report, struct document *document,
 	vec_each(source, &evidence->sources)
 		value_append(arena, &read, value_text(source->source->name));
 	value_set(arena, &document->head, "sources", read);
-	report_warn(report, &evidence->metadata.warnings);
 
 	explain_verdict(findings, evidence, report->print.filters != NULL, &document->totals);
 	value_set(arena, &document->head, "hosts", hosts_value(&findings->hosts, arena));
@@ -69,30 +68,38 @@ static bool is_in_first_cycle(const struct findings *findings, size_t index)
 	return false;
 }
 
-static void add_section(struct document *document, const struct finding *finding, bool is_brief,
-			const struct strlist *next)
+/* Without -E, text is meant to fit a screen. */
+static bool is_for_screen(const struct report *report)
 {
-	struct arena *arena = &document->arena;
-	struct section section = explain_finding(finding, is_brief, arena);
-
-	section.title = arena_printf(arena, "%zu. %s", document->sections.count + 1, section.title);
-	if (next->lines.count && !is_brief)
-		vec_push(&section.lines,
-			 { "More", arena_strdup(arena, next->lines.items[0]), true });
-	vec_push(&document->sections, section);
+	return report->print.format == FORMAT_TEXT && !report->options->entries.given;
 }
 
-static void list_smaller(struct strlist *lines, const struct findings *findings, size_t shown,
-			 bool some_are_brief)
+/* On a screen, only the first lock and separate hangs are told in full. */
+static bool is_brief(const struct report *report, const struct findings *findings, size_t index)
 {
+	return is_for_screen(report) && index &&
+	       (!findings->list.items[index].is_hang || is_in_first_cycle(findings, index));
+}
+
+/* Names the next few locks after those that are shown. */
+static void list_others(struct strlist *lines, const struct findings *findings, size_t shown,
+			bool some_are_brief)
+{
+	enum { USUALLY_LISTED = 2, MOST_LISTED = 4 };
+	const size_t wanted =
+		min_u64(max_u64(shown + USUALLY_LISTED, shown ? findings->notable : 0),
+			shown + MOST_LISTED);
+	const size_t end = min_u64(findings->list.count, wanted);
 	AUTO_VEC text_buffer text = { 0 };
-	size_t end = min_u64(findings->list.count, shown + MAX_SMALLER);
 
 	for (size_t i = shown; i < end; i++) {
 		const struct finding *finding = &findings->list.items[i];
 
 		text_printf(&text, "%s%s ", i > shown ? ", " : "", finding->name);
-		add_amount(&text, finding);
+		if (finding->is_hang)
+			text_add(&text, "(hung)");
+		else
+			add_amount(&text, finding);
 		text_add(&text, finding->is_recorders ? " (perf's own)" : "");
 	}
 	if (end < findings->list.count)
@@ -107,84 +114,95 @@ static void list_smaller(struct strlist *lines, const struct findings *findings,
 		strlist_add(lines, "-E %zu explains all in full.", shown);
 }
 
-/* Only separate hangs and the first lock are shown in full, so that the text fits one screen. */
-static bool is_shown_briefly(const struct report *report, const struct findings *findings,
-			     size_t index)
+/* Composes the document with the first `shown` findings, and returns the rows for programs. */
+static struct value compose(struct report *report, struct document *document,
+			    const struct findings *findings, const struct evidence *evidence,
+			    size_t shown, finding_steps *suggest)
 {
-	return index &&
-	       (!findings->list.items[index].is_hang || is_in_first_cycle(findings, index)) &&
-	       !report->options->entries.given && report->print.format == FORMAT_TEXT;
-}
+	struct arena *arena = &document->arena;
+	struct value rows = VALUE_EMPTY_LIST;
 
-/* Next to the waiting of the recorder or of unrecorded tasks, a minor lock is no culprit. */
-static bool has_culprits(const struct findings *findings)
-{
-	const struct aside *why = findings->why;
+	list_others(&document->footnotes, findings, shown,
+		    shown && !findings->list.items[shown - 1].is_hang &&
+			    is_brief(report, findings, shown - 1));
+	compose_head(report, document, findings, evidence);
+	document_add_keys(document, finding_keys(arena));
+	for (size_t i = 0; i < shown; i++) {
+		const struct finding *finding = &findings->list.items[i];
+		CLEANUP(strlist_free) struct strlist next = { 0 };
 
-	if (why && (why->cause == CAUSE_OUTSIDERS || why->cause == CAUSE_RECORDER) &&
-	    findings->list.count)
-		return percent_of(findings->recorder_ns, findings->cost_ns) < NEARLY_ALL_PCT &&
-		       percent_of(findings->list.items[0].cost,
-				  findings->list.items[0].table->coverage.elapsed_ns) >=
-			       MATTERING_PCT;
-	return findings->severity != LOCKS_DO_NOT_MATTER;
-}
+		suggest(report, finding, &next);
+		if (!report_is_for_people(report)) {
+			value_append(arena, &rows, finding_value(finding, &next, arena));
+			continue;
+		}
 
-static size_t count_shown(const struct report *report, const struct findings *findings)
-{
-	if (report->options->entries.given)
-		return report_row_count(report, findings->list.count, 0);
-	return report_is_for_people(report) && !has_culprits(findings) ? 0 : findings->notable;
-}
-
-static void print(struct report *report, struct document *document, struct value rows)
-{
-	const struct value model = finding_keys(&document->arena);
-	struct value *cells = arena_alloc(&document->arena, model.count, sizeof(*cells));
-
-	document_add_keys(document, model);
-	if (!report->print.width || report->print.width > PROSE_WIDTH)
-		report->print.width = PROSE_WIDTH;
-
-	struct printer *printer = report_printer(report, document);
-	for (uint32_t row = 0; row < rows.count; row++) {
-		cells_of_object(cells, rows.members[row].value);
-		printer_row(printer, cells);
+		struct section section =
+			explain_finding(finding, is_brief(report, findings, i), arena);
+		section.title = arena_printf(arena, "%zu. %s", i + 1, section.title);
+		if (next.lines.count && !is_brief(report, findings, i))
+			vec_push(&section.lines,
+				 { "More", arena_strdup(arena, next.lines.items[0]), true });
+		vec_push(&document->sections, section);
 	}
-	printer_close(printer);
+	compose_other_stuck(document, evidence, report_is_for_people(report));
+	return rows;
+}
+
+/* Judges by the full width, so that what is told does not depend on the terminal. */
+static bool fits_screen(const struct report *report, const struct document *document)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size, lines = report->print.filters != NULL; /* report_printer() adds that line */
+	FILE *stream = open_memstream(&text, &size);
+
+	if (!stream)
+		memory_exhausted();
+	printer_close(
+		printer_open(stream, &(struct print_options){ .width = PROSE_WIDTH }, document));
+	if (fclose(stream) != 0)
+		memory_exhausted();
+	for (size_t i = 0; i < size; i++)
+		lines += text[i] == '\n';
+	return lines <= SCREEN_LINES;
 }
 
 struct error *report_explain(struct report *report, finding_steps *suggest)
 {
 	const struct plan asked = report_plan(report);
+	const bool must_fit = is_for_screen(report) && !report->print.quiet;
 	CLEANUP(evidence_free) struct evidence evidence = { 0 };
 	CLEANUP(findings_free) struct findings findings = { 0 };
 	CLEANUP(document_free) struct document document = { 0 };
-	struct value rows = VALUE_EMPTY_LIST;
 
 	TRY(evidence_gather(report->inputs, &asked, &evidence));
 	findings_rank(&findings, &evidence);
 
-	const size_t shown = count_shown(report, &findings);
-	list_smaller(&document.footnotes, &findings, shown,
-		     shown && !findings.list.items[shown - 1].is_hang &&
-			     is_shown_briefly(report, &findings, shown - 1));
-	compose_head(report, &document, &findings, &evidence);
-	for (size_t i = 0; i < shown; i++) {
-		struct finding *finding = &findings.list.items[i];
-		CLEANUP(strlist_free) struct strlist next = { 0 };
+	size_t shown =
+		report_is_for_people(report) && !findings.has_culprits ? 0 : findings.notable;
+	if (report->options->entries.given)
+		shown = report_row_count(report, findings.list.count, 0);
+	else if (must_fit)
+		shown = min_u64(shown, SCREEN_LINES / 2); /* each takes a title and a blank line */
+	for (size_t i = 0; i < shown; i++)
+		finding_examine(&findings.list.items[i], &evidence);
 
-		finding_examine(finding, &evidence);
-		suggest(report, finding, &next);
-		if (report_is_for_people(report))
-			add_section(&document, finding, is_shown_briefly(report, &findings, i),
-				    &next);
-		else
-			value_append(&document.arena, &rows,
-				     finding_value(finding, &next, &document.arena));
+	const struct value rows = compose(report, &document, &findings, &evidence, shown, suggest);
+	while (must_fit && shown > 1 && !fits_screen(report, &document)) {
+		document_free(&document);
+		compose(report, &document, &findings, &evidence, --shown, suggest);
 	}
-	compose_other_stuck(&document, &evidence, report_is_for_people(report));
-	print(report, &document, rows);
+	report_warn(report, &evidence.metadata.warnings);
+	if (!report->print.width || report->print.width > PROSE_WIDTH)
+		report->print.width = PROSE_WIDTH;
+
+	struct value *cells = arena_alloc(&document.arena, document.columns.count, sizeof(*cells));
+	struct printer *printer = report_printer(report, &document);
+	for (uint32_t row = 0; row < rows.count; row++) {
+		cells_of_object(cells, rows.members[row].value);
+		printer_row(printer, cells);
+	}
+	printer_close(printer);
 	return NULL;
 }
 
@@ -205,7 +223,7 @@ struct error *explain_result(struct report *report, const struct plan *plan, str
 		    : evidence_take(report->inputs, plan, result, first, &evidence));
 	findings_rank(&findings, &evidence);
 	explain_verdict(&findings, &evidence, report->print.filters != NULL, &verdict);
-	for (size_t i = 0; i < findings.notable && has_culprits(&findings); i++) {
+	for (size_t i = 0; i < findings.notable && findings.has_culprits; i++) {
 		finding_examine(&findings.list.items[i], &evidence);
 		value_append(arena, &list, worded_finding(&findings.list.items[i], arena));
 	}

@@ -207,9 +207,8 @@ static const char *why_no_suspect(const struct finding *finding, const struct ha
 	if (class_is_made_up(finding->name))
 		return "Suspects cannot be found without the lock's name";
 	if (is_of_dump(finding))
-		return "No task of the dump is under a function known to take this lock. A log of "
-		       "hung tasks lacks those that run or sleep interruptibly: on a host that is "
-		       "still stuck, 'lockscope recipe hang' lists all";
+		return "No task of the dump is under a function known to take this lock. If the "
+		       "dump has only the hung tasks, 'lockscope recipe hang' lists all";
 	return "No task was seen to sleep under a function known to take this lock. The holder may "
 	       "be running, may have slept since before the recording, or may have returned with "
 	       "it";

@@ -211,9 +211,10 @@ static void advise_on_cpus(text_buffer *text, const struct finding *finding, str
 		text_add(text, "Much of the waiting is the time that wake-ups take, so take the "
 			       "lock less often or split it.");
 	} else {
-		text_add(text, "CPUs are short, so one task without a CPU stalls the whole queue: "
-			       "run fewer busy threads or add CPUs, and take the lock less often "
-			       "or split it.");
+		text_add(text,
+			 "Too few CPUs are free, so one task without a CPU stalls the whole queue: "
+			 "run fewer busy threads or add CPUs, and take the lock less often "
+			 "or split it.");
 	}
 }
 
@@ -281,7 +282,8 @@ static void advise_on_holds(text_buffer *text, const struct finding *finding, en
 	text_add(text, is_peer ? "" : "Start with ");
 	add_place(text, &holder);
 	if (is_peer)
-		text_printf(text, " holds it during %s, so those run one at a time.", call);
+		text_printf(text, " holds it during %s, so the others wait behind that call.",
+			    call);
 	else if (call)
 		text_printf(text, ": it holds the lock during %s, so make those shorter or rarer.",
 			    call);

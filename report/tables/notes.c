@@ -224,6 +224,22 @@ static void add_folding(struct document *document, const struct folding *folding
 			    is_partly_listed ? ", which may also hold a part of other rows" : "");
 }
 
+static void add_other_sources(struct document *document, uint32_t others)
+{
+	AUTO_VEC text_buffer names = { 0 };
+
+	for (unsigned i = 0; sources[i]; i++)
+		if (others & BIT(i))
+			text_printf(&names, "%s%s",
+				    !names.count      ? ""
+				    : others >> i > 1 ? ", "
+						      : " or ",
+				    sources[i]->name);
+	if (names.count)
+		strlist_add(&document->footnotes, "Also recorded: events for --source %s.",
+			    text_of(&names));
+}
+
 void compose_doubts(struct document *document, const struct metadata *metadata)
 {
 	enum { MAX_ALERTS = 5, NOTABLE_RECORDER_PCT = 25 };
@@ -263,10 +279,7 @@ void compose_doubts(struct document *document, const struct metadata *metadata)
 			    "Tasks slept another %s on locks that only their context switches "
 			    "show, such as those of pages (--source sched).",
 			    format_ns(metadata->quality.untraced_wait_ns).text);
-	for (unsigned i = 0; sources[i]; i++)
-		if (metadata->other_sources & BIT(i))
-			strlist_add(&document->footnotes, "Also recorded: %s events (--source %s).",
-				    sources[i]->name, sources[i]->name);
+	add_other_sources(document, metadata->other_sources);
 	strlist_add_grouped(&warnings, &metadata->warnings);
 	vec_each(line, &warnings.lines)
 		strlist_add(&document->footnotes, "Warning: %s", *line);
@@ -354,29 +367,28 @@ void compose_totals(struct document *document, const struct rowset *rowset)
 }
 
 /* Says how much of the waiting was charged to holders that were not measured. */
-static void add_inferences(struct strlist *notes, const struct rare_stats *rare)
+static void add_inferences(struct strlist *notes, const struct stats *total)
 {
+	const struct rare_stats *rare = stats_rare(total);
+	const struct {
+		uint64_t ns;
+		const char *who;
+	} parts[] = {
+		{ rare->several_ns, "may have been one of several readers" },
+		{ rare->outside_ns, "may have been a task outside the recording" },
+		{ rare->previous_ns, "that an older lockscope named had already let go" },
+	};
+	AUTO_VEC text_buffer line = { 0 };
+
+	text_printf(&line, "Inferred holders (%s) were seen only to release the lock%s",
+		    format_ns(rare->inferred_ns).text,
+		    total->wait_types & BIT(TYPE_SPINLOCK) ? ", or to get a spinlock last" : "");
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (parts[i].ns)
+			text_printf(&line, "; for %s the holder %s", format_ns(parts[i].ns).text,
+				    parts[i].who);
 	if (rare->inferred_ns)
-		strlist_add(notes,
-			    "An inferred holder (%s in all) was seen only to release the lock; of "
-			    "a spinlock, it may be only the last task known to have got it.",
-			    format_ns(rare->inferred_ns).text);
-	if (rare->several_ns)
-		strlist_add(notes,
-			    "For %s of that it was the last reader to leave, and perhaps one of "
-			    "several.",
-			    format_ns(rare->several_ns).text);
-	if (rare->outside_ns)
-		strlist_add(notes,
-			    "For %s of that the true holder may be a task outside the recording; "
-			    "record all tasks to be sure.",
-			    format_ns(rare->outside_ns).text);
-	if (rare->previous_ns)
-		strlist_add(
-			notes,
-			"An earlier release charged %s of that to a task that had queued again, "
-			"and so held nothing.",
-			format_ns(rare->previous_ns).text);
+		strlist_add(notes, "%s.", text_of(&line));
 	if (rare->releaser_ns)
 		strlist_add(notes,
 			    "A releaser released a semaphore that another task may have acquired.");
@@ -402,7 +414,7 @@ void compose_caveats(struct document *document, const struct rowset *rowset,
 		strlist_add(&document->footnotes,
 			    "The rows include %s, which the total leaves out.",
 			    counted(waits - rowset->total.waits.count, "nested wait").text);
-	add_inferences(&document->footnotes, stats_rare(&rowset->total));
+	add_inferences(&document->footnotes, &rowset->total);
 	if (has & HAS_HOLDER_ROWS &&
 	    rowset->total.wait_types & rowset->coverage.unreleased_types & ~BIT(TYPE_SPINLOCK) &&
 	    !(has & HAS_TASK_STATES))

@@ -264,6 +264,12 @@ class Mattering(Accounted):
         self.record(futex_wait(1, MS), self.wait(1, MS, tid=2), self.ticks(S))
         self.assertRegex(self.verdict()[1], "^Locks do not matter")
 
+    def test_an_open_verdict_makes_no_culprit_of_a_minor_lock(self):
+        self.record(self.wait(1, MS), self.ticks(S), command=["perf", "record", "-C", "0"])
+        self.assertIsNone(self.verdict()[0])
+        self.assertNotIn("\n1. ", self.lockscope("explain").stdout)
+        self.assertIn("Minor waits: ", self.lockscope("explain").stdout)
+
     def test_waiting_is_measured_against_the_whole_run_of_a_command(self):
         for end, matters in (S, False), (20 * MS, True):
             self.write("perf.data", recording([FOLLOWED, STARTED, *self.wait(5 * MS, 15 * MS), exits(end)], "app"))

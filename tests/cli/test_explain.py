@@ -338,10 +338,24 @@ class Real(Case):
         text = words(self.lockscope("explain", TESTDATA / "dumps" / "ring.txt"))
         self.assertEqual((text.count("Chain:"), text.count("Try:")), (1, 0))
 
-    def test_three_findings_fit_a_screen(self):
-        text = self.lockscope("explain", TESTDATA / "known.data").stdout
-        self.assertIn("\n3. ", text)
-        self.assertLessEqual(len(text.splitlines()), 32)
+    def test_the_text_fits_a_screen_and_names_the_findings_that_do_not(self):
+        for name in "known.data", "dumps/ring.txt", "dumps/ring-sysrq-t.txt.gz", "dumps/ring-stacks.txt.gz":
+            with self.subTest(name):
+                path = self.write("in", (TESTDATA / name).read_bytes())
+                text = self.lockscope("explain", path).stdout
+                self.assertLessEqual(len(text.splitlines()), 24)
+                for lock, in self.rows("explain", path, fields="name"):
+                    self.assertIn(lock, text)
+        self.assertIn("rtnl_mutex (hung)", text)
+
+    def test_a_narrow_terminal_gets_the_same_findings(self):
+        wide, narrow = (words(self.lockscope("explain", TESTDATA / "known.data", env={"COLUMNS": columns}))
+                        for columns in ("200", "60"))
+        self.assertEqual(wide, narrow)
+
+    def test_the_other_sources_take_one_line(self):
+        self.assertRegex(self.lockscope(TESTDATA / "sources" / "three-views.data").stdout,
+                         r"\nAlso recorded: events for --source sched or profile\.\n(?!Also)")
 
     def test_the_holders_of_an_rwsem_without_releases_are_sought_among_the_wakers(self):
         path = TESTDATA / "sources" / "three-views.data"
@@ -376,6 +390,11 @@ class WorstRegression(Explain):
         self.assertIn("longer holds, on average from 5.00 ms to 15.0 ms", longer)
         self.assertIn("Holding: of what was added, owner 100%", longer)
         self.assertNotIn("more waits", longer)
+
+    def test_more_waits_that_cost_no_more_time_are_none(self):
+        run = self.lockscope("diff", self.run_of("a", 2, 100 * MS), self.run_of("b", 20, 10 * MS))
+        self.assertRegex(run.stdout, r"contended .* worse")
+        self.assertNotIn("worst regression", run.stdout)
 
     def test_an_improvement_has_none(self):
         run = self.lockscope("diff", self.run_of("a", 6, 10 * MS), self.run_of("b", 2, 10 * MS))

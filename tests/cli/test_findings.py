@@ -48,7 +48,7 @@ class Why(Findings):
     def test_a_preempted_equal_means_a_shortage_of_cpus_that_does_not_clear_the_lock(self):
         self.held(self.preempted(120))
         self.assertNotIn("priority-inversion", self.finding()["patterns"])
-        self.assertRegex(self.finding()["advice"], "^CPUs are short.*take the lock less often")
+        self.assertRegex(self.finding()["advice"], "^Too few CPUs are free.*take the lock less often")
 
     def test_an_unknown_reason_gives_the_recipe(self):
         self.record(self.wait(100, 10100, 1))
@@ -133,7 +133,7 @@ class Advice(Findings):
         self.record(b.comm(1, "first", 1), b.comm(1, "second", 2), spin(1, 3, 1), spin(2, 90, 2))
         self.assertRegex(self.words(), "Holding: first .*only the last known to have got it")
         self.assertIsNone(self.finding()["advice"])
-        self.assertIn("only the last task known to have got it", self.lockscope("blame").stdout)
+        self.assertIn("or to get a spinlock last", self.lockscope("blame").stdout)
 
 
 class Fleet(Findings):

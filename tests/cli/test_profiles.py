@@ -50,3 +50,8 @@ class Profiles(Case):
                       self.rows("report", path, "--by", "name", fields="name samples"))
         self.assertEqual(self.rows("explain", path, fields="name type"),
                          [("mm_struct.mmap_lock", "rwsem"), ("page.ptl", "spinlock")])
+
+    def test_a_kernel_lock_on_a_cut_stack_is_not_taken_for_a_programs(self):
+        path = self.write("t.txt", "# os release : 6.1.0\n" + "".join(
+            sample(f"app 2000 [000] 100.{ms:03}000:    1000000 cpu-clock", SPIN + "wp_page_copy") for ms in range(9)))
+        self.assertRegex(self.lockscope("explain", path).stdout, r"Why: +unknown; 'lockscope recipe why'")
