@@ -110,6 +110,16 @@ static void add_growth(struct section *section, const struct diff *diff, const s
 	add_tasks(section, &added, &after, table, arena);
 }
 
+/* Whether a lock gets a section: one each, and only the first few. */
+static bool is_next_told(struct strlist *told, const char *name)
+{
+	const size_t count = told->lines.count;
+
+	if (name && count < MAX_LOCKS)
+		strlist_add(told, "%s", name);
+	return told->lines.count > count;
+}
+
 static void explain_lock(struct document *document, const struct diff *diff,
 			 const struct measure *measure, const struct change *lock,
 			 const char *title)
@@ -196,10 +206,7 @@ void explain_worst_change(struct document *document, const struct diff *diff)
 				worst = lock;
 				worst_of = measured;
 			}
-			if (!lock->breaks || !lock->name || done.lines.count == MAX_LOCKS)
-				continue;
-			strlist_add(&done, "%s", lock->name);
-			if (done.lines.count > document->sections.count)
+			if (lock->breaks && is_next_told(&done, lock->name))
 				explain_lock(document, diff, measured->measure, lock,
 					     "What changed");
 		}
@@ -237,11 +244,8 @@ void explain_breaches(struct document *document, const struct budget_check *chec
 
 			const struct row *lock = lock_of_breach(breach, &tables[EVIDENCE_LOCKS]);
 			const char *name = lock ? lock->cells[0].text : NULL;
-			const size_t told = done.lines.count;
 
-			if (name && told < MAX_LOCKS)
-				strlist_add(&done, "%s", name);
-			if (done.lines.count == told)
+			if (!is_next_told(&done, name))
 				continue;
 
 			struct section section = { .title = arena_printf(arena, "Behind %s, in %s",

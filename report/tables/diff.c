@@ -35,8 +35,7 @@ static double spread_pct(const struct comparison *comparison, const struct chang
 						      : 50 * (runs->max - runs->min) / runs->median;
 }
 
-/* Adds the members of a row for programs. A member of "total" has only those that are not
- * `in_full`. */
+/* Adds a change's members for programs. "total" has fewer of them than a row `in_full`. */
 static struct value change_value(struct value object, const struct comparison *comparison,
 				 const struct measure *measure, const struct change *change,
 				 bool in_full, struct arena *arena)
@@ -327,13 +326,10 @@ static const char *files_of(const struct side *side, struct arena *arena)
 		       : arena_printf(arena, "%s and %zu more", first, side->runs.count - 1);
 }
 
-static size_t runs_missing(const struct side *side)
-{
-	return RUNS_TO_TEST - min_u64(side->runs.count, RUNS_TO_TEST);
-}
-
 static void add_method(struct document *document, const struct comparison *comparison)
 {
+	const struct side *sides = comparison->sides;
+
 	if (comparison->options.per)
 		strlist_add(&document->totals, "Totals and counts are per %s.",
 			    comparison->options.per);
@@ -349,8 +345,8 @@ static void add_method(struct document *document, const struct comparison *compa
 			    "other over %g%% is 'unclear'. "
 			    "%d runs a side allow a test: %zu more before and %zu more after.",
 			    comparison->options.threshold_pct, RUNS_TO_TEST,
-			    runs_missing(&comparison->sides[BEFORE]),
-			    runs_missing(&comparison->sides[AFTER]));
+			    RUNS_TO_TEST - min_u64(sides[BEFORE].runs.count, RUNS_TO_TEST),
+			    RUNS_TO_TEST - min_u64(sides[AFTER].runs.count, RUNS_TO_TEST));
 }
 
 static void add_renames(struct document *document, const struct comparison *comparison)
@@ -373,15 +369,6 @@ static void add_renames(struct document *document, const struct comparison *comp
 						: "");
 }
 
-static size_t runs_needed(const struct diff *diff)
-{
-	size_t runs = RUNS_TO_TEST;
-
-	vec_each(rule, &diff->rules)
-		runs = max_u64(runs, rule->runs_needed);
-	return runs;
-}
-
 static void compose_comparison(struct document *document, const struct diff *diff)
 {
 	const struct comparison *comparison = &diff->rows;
@@ -389,6 +376,7 @@ static void compose_comparison(struct document *document, const struct diff *dif
 	const struct side *sides = comparison->sides;
 	struct arena *arena = &document->arena;
 	struct value *head = &document->head;
+	size_t runs_needed = RUNS_TO_TEST;
 
 	compose_inputs(document, "diff", both);
 	strlist_free(&document->heading);
@@ -398,7 +386,9 @@ static void compose_comparison(struct document *document, const struct diff *dif
 	add_side(document, &sides[BEFORE], "before");
 	add_side(document, &sides[AFTER], "after");
 	value_set(arena, head, "per", value_text(comparison->options.per));
-	value_set(arena, head, "runs_needed", value_uint(runs_needed(diff)));
+	vec_each(rule, &diff->rules)
+		runs_needed = max_u64(runs_needed, rule->runs_needed);
+	value_set(arena, head, "runs_needed", value_uint(runs_needed));
 	add_method(document, comparison);
 	add_renames(document, diff->table.keys.count ? comparison : &diff->locks);
 	compose_gate_quality(document, both);

@@ -111,11 +111,12 @@ static void print_interval(void *context, const struct kept_interval *kept)
 				    : ""),
 	};
 	struct value *next = cells + COUNT_OF(columns) - lister->plain_keys.count;
+	struct value *lock =
+		next - MAX_KEY_FIELDS; /* the lock's fields follow its name for people */
 	struct arena arena = { 0 };
 
-	lock_describe(trace, interval->lock, locks_class(&trace->locks, interval), &arena,
-		      next - MAX_KEY_FIELDS);
-	next[-MAX_KEY_FIELDS - 1] = lock_best_name(next - MAX_KEY_FIELDS);
+	lock_describe(trace, interval->lock, locks_class(&trace->locks, interval), &arena, lock);
+	lock[-1] = lock_best_name(lock);
 	for (size_t i = 0; i < lister->plain_keys.count; i++) {
 		const struct key *key = lister->plain_keys.items[i];
 		struct value fields[MAX_KEY_FIELDS] = { 0 };

@@ -376,7 +376,7 @@ static void add_inferences(struct strlist *notes, const struct stats *total)
 	} parts[] = {
 		{ rare->several_ns, "may have been one of several readers" },
 		{ rare->outside_ns, "may have been a task outside the recording" },
-		{ rare->previous_ns, "that an older lockscope named had already let go" },
+		{ rare->previous_ns, "was charged by an older lockscope, and held nothing" },
 	};
 	AUTO_VEC text_buffer line = { 0 };
 
@@ -406,9 +406,9 @@ void compose_caveats(struct document *document, const struct rowset *rowset,
 	vec_each(row, &rowset->rows)
 		waits += (*row)->stats.waits.count;
 	if (key_list_traits(&rowset->keys) & KEY_OF_HOLDER && has & HAS_WAITS)
-		strlist_add(&document->footnotes, "A wait is split among all who held the lock "
-						  "meanwhile; '-' stands for time "
-						  "with no known holder, such as the hand-over.");
+		strlist_add(&document->footnotes,
+			    "A wait is split among all who held the lock meanwhile; '-' stands for "
+			    "time with no known holder, such as the hand-over.");
 	else if (!(key_list_traits(&rowset->keys) & KEY_OF_HOLDER) &&
 		 waits > rowset->total.waits.count)
 		strlist_add(&document->footnotes,
