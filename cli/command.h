@@ -8,7 +8,6 @@
 #include "report/tables/documents.h"
 
 /* One run of a command: its options, inputs, output and exit code. */
-
 struct session {
 	FILE *standard, *errors;
 	struct options options;

@@ -3,7 +3,6 @@
 
 #include "cli/command.h"
 #include "report/export/export.h"
-#include "report/tables/documents.h"
 #include "symbols/catalogue.h"
 
 static struct error *run_report(struct session *session)

@@ -229,11 +229,6 @@ APPLY_FUNCTION(set_work)
 	return work_parse(text, target(options, flag));
 }
 
-APPLY_FUNCTION(set_label)
-{
-	return *text ? set_text(options, flag, text) : error_new("it is empty");
-}
-
 APPLY_FUNCTION(do_nothing)
 {
 	return NULL;
@@ -270,7 +265,7 @@ const struct flag flags[] = {
 	{ "kernel", 0, "VERSION", FLAGS_RECIPE, "the kernel to record on (default: the running one)", set_text, AT(kernel), NULL },
 	{ "max-size", 0, "SIZE", FLAGS_SAVE, "fold small rows to fit (5MB); 0 keeps all", set_max_size, 0, NULL },
 	{ "work", 0, "N", FLAGS_SAVE, "the work that was done, such as requests", set_work, AT(work), NULL },
-	{ "label", 0, "TEXT", FLAGS_SAVE, "the build that ran, such as a commit", set_label, AT(label), NULL },
+	{ "label", 0, "TEXT", FLAGS_SAVE, "the build that ran, such as a commit", set_text, AT(label), NULL },
 	{ "event", 0, "NAME", FLAGS_SAMPLES, "the sampled event or tracepoint", set_text, AT(event), NULL },
 
 	{ "vs", 0, NULL, FLAGS_DIFF, "stands between the runs before and after", split_inputs, 0, NULL },

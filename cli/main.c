@@ -13,9 +13,7 @@ void memory_exhausted(void)
 
 int main(int argc, char **argv)
 {
-	/*
-	 * Turn a closed pipe or a file size limit into write errors, so a gate keeps its exit code.
-	 */
+	/* A closed pipe or a size limit becomes a write error, so a gate keeps its exit code. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	return cli_run(argc, argv, stdout, stderr);

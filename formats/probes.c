@@ -5,6 +5,9 @@
 
 #include "base/str.h"
 
+const char *const probe_lock_fields[] = { "lock", "mutex", "rwlock", NULL };
+const char *const probe_result_fields[] = { "ret", "retval", NULL };
+
 static const struct {
 	const char *name;
 	enum probe_action action;

@@ -55,6 +55,9 @@ struct probe_spec {
 
 typedef VEC(struct probe_spec) probe_spec_list;
 
+/* The usual names of the fields with the lock's address and the result. They end with NULL. */
+extern const char *const probe_lock_fields[], *const probe_result_fields[];
+
 /* "LOCK,UNLOCK[,arg=FIELD][,shared][,try][,ok=N]". The strings go into the arena. */
 MUST_CHECK struct error *probe_spec_parse(const char *text, struct arena *arena,
 					  struct probe_spec *spec);

@@ -58,7 +58,9 @@ struct runtime {
 	/* For a wait in its code that no rule explains, by the value that the word must have. */
 	enum wait_meaning (*by_value)(uint32_t expected);
 	const char *gil_variable; /* every futex word inside it is a part of the GIL */
-	bool waits_at_two;	  /* for other things than mutexes, unlike glibc */
+	/* Exported functions whose own pthread calls are for the GIL, if no variable has a name. */
+	const char *const *gil_callers;
+	bool waits_at_two; /* for other things than mutexes, unlike glibc */
 	bool generates_code;
 	const char *interpreter; /* its name in perf-PID.map */
 

@@ -216,6 +216,7 @@ const struct runtime runtimes[] = {
 	.scope_ends = LIST("method_vectorcall_VARARGS", "cfunction_call"),
 	.scoped_lock = "threading.Lock",
 	.gil_variable = "_PyRuntime",
+	.gil_callers = LIST("PyEval_*Thread", "_PyEval_EvalFrameDefault"),
 	.hidden_locks = "the GIL and threading.Lock",
 	.doubtful_locks = "Python's waits on a threading.Lock that no `with` block releases count as "
 			  "idle, as Event and Queue wait alike (--idle _PyMutex_LockTimed says that "

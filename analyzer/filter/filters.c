@@ -96,7 +96,7 @@ void filters_describe(const struct filters *filters, struct strlist *lines)
 bool pattern_names_instance(const char *pattern)
 {
 	return *pattern == '#' || text_starts_with(pattern, "0x") ||
-	       (strlen(pattern) >= 8 && !pattern[strspn(pattern, "0123456789abcdefABCDEF")]);
+	       (strlen(pattern) >= 8 && is_made_of(pattern, DIGITS "abcdefABCDEF"));
 }
 
 bool pattern_names_member(const char *pattern)

@@ -94,8 +94,7 @@ struct filter_info {
 /* Ends with a NULL flag. */
 extern const struct filter_info filter_infos[];
 
-/* Adds a line for each item, as in "-L log_lock". Ids of tasks differ between runs, and are left
- * out. */
+/* Adds a line for each item, as in "-L log_lock", but no task ids: they differ between runs. */
 void filters_describe(const struct filters *filters, struct strlist *lines);
 
 /* The NEED_* bits that the filters add to a plan. `source` is NULL if not yet known. */

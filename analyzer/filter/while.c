@@ -381,7 +381,7 @@ static struct error *prepare_between(struct while_eval *eval, const char *patter
 	return found ? NULL : event_type_missing(info, pattern);
 }
 
-/* Waits alone show no holder of a sleeping lock, so held() would pass for never true. */
+/* Waits alone show no holder of a sleeping lock, so held() would wrongly be false throughout. */
 static bool sees_releases(const struct trace *trace)
 {
 	return trace->capabilities & HAS_HOLDERS &&

@@ -200,10 +200,11 @@ bool end_may_be_unobserved(const struct account *account, const struct interval 
 	       (account->causes & BIT(CAUSE_SOME_CPUS) && !stays_on_its_cpu(interval));
 }
 
-static const struct event_type *enabled_type(const struct recording_info *info, uint64_t kinds)
+static const struct event_type *enabled_type(const struct recording_info *info,
+					     const struct source *source, uint64_t kinds)
 {
 	vec_each(type, &info->types)
-		if (kind_is_in(type->kind, kinds) && type->enabled)
+		if (kind_is_in(type->kind, kinds) && type->enabled && source_event_of(source, type))
 			return type;
 	return NULL;
 }
@@ -251,8 +252,8 @@ void observed_account(const struct recording_info *info, const struct source *so
 	set_losses_aside(info, account);
 
 	source_each_event(event, source) {
-		const struct event_type *begin = enabled_type(info, BIT(event->kind));
-		const struct event_type *end = enabled_type(info, event->ended_by);
+		const struct event_type *begin = enabled_type(info, source, BIT(event->kind));
+		const struct event_type *end = enabled_type(info, source, event->ended_by);
 
 		if (begin && end && begin->filter_hash != end->filter_hash)
 			account_doubt(account, CAUSE_UNEVEN_FILTER);

@@ -222,8 +222,7 @@ static const char *perf_command(struct arena *arena, const struct recording_info
 		strlist_add(&options, "%s", more);
 	vec_each(option, &options.lines)
 		text_printf(&line, " %s", *option);
-	/* At the size limit perf sends TERM to its command, which the shell keeps from the program.
-	 */
+	/* At the size limit perf sends TERM to its command; a shell shields the program. */
 	text_add(&line, info->per_task ? " -- sh -c 'trap : TERM; COMMAND'"
 			: is_busy      ? " -- sleep 1"
 				       : " -- sleep 10");
@@ -279,8 +278,7 @@ static const struct source *stock_source(bool user)
 	return user ? &futex_source : &contention_source;
 }
 
-/* Whether the source has the capability on this kernel; `wanted` gets what needs optional events.
- */
+/* Whether the source has the capability on this kernel; sets `wanted` if by optional events. */
 static bool can_offer(const struct advice *advice, const struct source *source, uint32_t lacking,
 		      uint32_t *wanted)
 {
@@ -291,8 +289,8 @@ static bool can_offer(const struct advice *advice, const struct source *source, 
 }
 
 /*
- * Offers the stock source, and stops if the kernel is known to have all that it needs. Then come
- * the sources that read stacks, which any kernel has, and only without those the special ones.
+ * Offers the stock source. Unless the kernel is known to have that, also offers the sources that
+ * read stacks, which any kernel has; or, if none of them helps, those for special kernels or locks.
  */
 static void offer_sources(struct advice *advice, uint32_t lacking, bool user)
 {

@@ -21,85 +21,10 @@ bool futex_calls_are_timed(const struct recording_info *info)
 	       events_listed(info, BIT(EVENT_FUTEX_EXIT));
 }
 
-/* A request may pass through a few threads before one answers it. */
-void idle_holders_note_signal(struct thread *thread)
-{
-	enum { MAX_RELAYS = 4 };
-	struct wakeup step = thread->word->last_wakeup;
-
-	if (step.at < thread->futex.time)
-		return;
-	thread->signal = step;
-	for (int i = 0; i < MAX_RELAYS && step.by && step.by->signal.at < step.at; i++) {
-		step = step.by->signal;
-		if (step.by == thread) {
-			thread->asked_at = step.at;
-			return;
-		}
-	}
-}
-
-/* A thread that wakes spuriously and sleeps again has been idle throughout. */
-void idle_holders_note_wait(struct thread *thread, struct time_span wait)
-{
-	enum { SLEEP_PER_BREAK = 20 };
-	const uint64_t shorter = min_u64(thread->idle.to - thread->idle.from, wait.to - wait.from);
-
-	if (wait.from - thread->idle.to < shorter / SLEEP_PER_BREAK)
-		wait.from = thread->idle.from;
-	thread->idle = wait;
-}
-
-void idle_holders_release(struct matcher *matcher, const struct thread *holder,
-			  const struct lock *lock, uint64_t since)
-{
-	if (holder->idle.to <= since || holder->asked_at > since)
-		return;
-	for (const struct open_lock *entry = lock->state->waiters.first; entry;
-	     entry = entry->next) {
-		const struct interval *wait = &entry->interval;
-		struct thread *waiter = user_thread(matcher, wait->who.task);
-
-		waiter->behind_idle_ns +=
-			span_clip(holder->idle, max_u64(since, wait->start), UINT64_MAX);
-		waiter->lacks_proof |=
-			holder->idle.to > wait->start && holder->signal.at < holder->idle.from;
-	}
-}
-
-bool idle_holders_explain(const struct thread *waiter, const struct interval *wait, uint64_t now)
-{
-	const uint64_t length = now - wait->start;
-
-	return waiter->behind_idle_ns && waiter->behind_idle_ns >= length - length / 10;
-}
-
-const char *idle_holders_doubt(const struct thread *waiter)
-{
-	return waiter->lacks_proof ? "waits behind a holder that slept on a condition count as "
-				     "idle, though nothing shows who woke that holder"
-				   : NULL;
-}
-
-bool leave_out_if_idle(struct matcher *matcher, enum lock_type type, struct time_span wait,
-		       const char *doubt)
-{
-	struct quality *quality = &matcher->quality;
-	const uint64_t ns = span_clip(matcher->window, wait.from, wait.to);
-
-	if (!lock_types[type].idle || matcher->idle_types & BIT(type))
-		return false;
-	quality->idle_waits++;
-	quality->idle_wait_ns = add_u64(quality->idle_wait_ns, ns);
-	if (doubt && ns)
-		account_set_aside(&matcher->account,
-				  (struct aside){ CAUSE_IDLE, one_wait(ns), .note = doubt });
-	return true;
-}
-
-/* A futile call costs CPU time, but neither sleeps nor wakes anybody. */
-
-/* False for a word that is only a part of some lock, and has had no waiter yet. */
+/*
+ * A futile call costs CPU time, but neither sleeps nor wakes anybody. Its type is unknown, and this
+ * returns false, if its word is only a part of some lock and has had no waiter yet.
+ */
 static bool find_futile_type(struct matcher *matcher, const struct thread *thread,
 			     struct user_word *word, struct interval *call)
 {
@@ -120,14 +45,10 @@ static bool find_futile_type(struct matcher *matcher, const struct thread *threa
 	return true;
 }
 
-static bool wants_futile(const struct matcher *matcher)
-{
-	return matcher->needs & NEED_FUTILE && matcher->capabilities & HAS_FUTILE;
-}
-
 static void deliver_futile(struct matcher *matcher, struct interval *call)
 {
-	if (gaps_touch(&matcher->trace->gaps, call, call->end) ||
+	if (!(matcher->capabilities & HAS_FUTILE) ||
+	    gaps_touch(&matcher->trace->gaps, call, call->end) ||
 	    (lock_types[call->type].idle && !(matcher->idle_types & BIT(call->type))))
 		return;
 	call->kind = INTERVAL_FUTILE;
@@ -145,7 +66,7 @@ static void futile_call(struct matcher *matcher, const struct thread *thread, ui
 
 	/* The lock is made in any case, so that each has the same id in every report. */
 	call.lock = word->awaited ? word->awaited : user_word_lock(matcher, word);
-	if (!wants_futile(matcher))
+	if (!(matcher->needs & NEED_FUTILE))
 		return;
 	call.who = match_task_ref(matcher, entry);
 	call.who.stack = stacks_of(&matcher->trace->stacks, entry);
@@ -171,8 +92,8 @@ void futile_probed_call(struct matcher *matcher, const struct thread *thread,
 				 .who = wanted->who,
 				 .type = wanted->type };
 
-	if (wants_futile(matcher) && (probed->probe->action != PROBE_CONDITION ||
-				      thread->futex.address == probed->event.address))
+	if (matcher->needs & NEED_FUTILE && (probed->probe->action != PROBE_CONDITION ||
+					     thread->futex.address == probed->event.address))
 		deliver_futile(matcher, &call);
 }
 
@@ -317,6 +238,7 @@ static struct stack *stack_with_caller(struct matcher *matcher, const struct eve
 		       : own;
 }
 
+/* As with Python's threading.Lock, only the stack of the waker can show that this is a lock. */
 static bool is_shown_by_waker(struct futex_type told)
 {
 	return told.flags & RULE_MAY_BE_LOCK && told.flags & RULE_OWN_WORD;
@@ -350,9 +272,7 @@ static void deliver_untimed(struct matcher *matcher, struct thread *thread, uint
 
 	if (!entry)
 		return;
-	entry->interval.end = now;
-	entry->interval.outcome = OUTCOME_UNTIMED;
-	match_deliver(matcher, &entry->interval);
+	match_count_wait(matcher, entry);
 	match_cancel_wait(entry);
 	match_remove(matcher, entry);
 }
@@ -435,7 +355,7 @@ static void release(struct matcher *matcher, struct thread *thread, const struct
 		update_paused_waiters(matcher, thread, lock, event->time);
 	if (word->type != TYPE_GIL)
 		idle_holders_release(matcher, thread, lock, since);
-	/* Until the last woken waiter is back the lock may be free, while that one lacks a CPU. */
+	/* While a woken waiter still waits for a CPU, the lock may be free: nobody is charged. */
 	if (lock->state->owner_times && !word->awaits_woken) {
 		struct task_ref holder = match_task_ref(matcher, event);
 
@@ -548,7 +468,7 @@ static void excuse_last_waiters(struct matcher *matcher, struct thread *thread, 
 	    taken->awaited->state->released_at > thread->woken_at ||
 	    !lock_types[futex_type_at_exit(matcher, thread, RESULT_UNSEEN)].idle)
 		return;
-	/* The lock's earlier holders were idle, which stands in for the waker that never came. */
+	/* No waker proves this holder idle, but the lock's earlier holders were. */
 	thread->signal.at = now;
 	idle_holders_note_wait(thread, (struct time_span){ wait->start, now });
 	idle_holders_release(matcher, thread, taken->awaited, thread->woken_at);
@@ -573,87 +493,6 @@ void futex_finish(struct matcher *matcher)
 		if ((*thread)->futex_wait)
 			(*thread)->futex_wait = take_wait(
 				matcher, *thread, last_seen(matcher, *thread), RESULT_UNSEEN);
-}
-
-/* The wait in which the thread sleeps at the end, if that is known to be for a lock; or NULL. */
-static struct interval *stuck_wait(const struct thread *thread)
-{
-	struct open_lock *entry = thread->futex_wait;
-
-	if (!entry && (thread->in_futex || thread->interrupted) && thread->calls.count)
-		entry = vec_last(&thread->calls)->entry;
-	return entry && entry->state == LOCK_WAITING && !lock_types[entry->interval.type].idle &&
-			       entry->interval.type != TYPE_FUTEX &&
-			       entry->interval.type != TYPE_FUTEX_SET && !thread->word->awaits_woken
-		       ? &entry->interval
-		       : NULL;
-}
-
-/* An rwlock's readers and writers sleep on neighbouring words. */
-static bool is_same_lock(const struct interval *wait, const struct lock *other)
-{
-	const uint64_t a = wait->lock->address, b = other->address;
-
-	return wait->lock == other ||
-	       ((wait->type == TYPE_RWLOCK_READ || wait->type == TYPE_RWLOCK_WRITE) &&
-		max_u64(a, b) - min_u64(a, b) == sizeof(uint32_t));
-}
-
-static void note_stuck_thread(const struct thread *thread)
-{
-	struct user_process *process = thread->process;
-	const struct interval *wait = stuck_wait(thread);
-
-	if (thread->interrupted)
-		process->killed_at = max_u64(process->killed_at, thread->paused_at);
-	if (wait) {
-		process->stuck_on = process->stuck_on ? process->stuck_on : wait->lock;
-		process->has_several_stuck |= !is_same_lock(wait, process->stuck_on);
-		process->stuck_since = max_u64(process->stuck_since, wait->start);
-	} else if (thread->last_lock && !thread->interrupted &&
-		   (thread->futex_wait || !thread->in_futex || !futex_waits(thread->futex.value))) {
-		process->has_free_thread = true;
-		process->has_free_holder |= thread->last_lock->state->waiter_count > 0;
-	}
-}
-
-/*
- * Threads are stuck on several locks, and no thread that was seen to use those can still release
- * them. A deadlocked process makes no events, so a recording of it alone ends with its last call.
- * No time then backs the conclusion, and so all threads that used any lock must be asleep.
- */
-static bool is_deadlocked(const struct recording_info *info, const struct user_process *process)
-{
-	const uint64_t end = process->killed_at ? process->killed_at : info->end_time;
-
-	if (!process->has_several_stuck || process->has_free_holder)
-		return false;
-	return end >= process->stuck_since + DEADLOCK_NS ||
-	       (info->per_task && !info->truncated && !process->killed_at &&
-		!process->has_free_thread);
-}
-
-void futex_close_stuck(struct matcher *matcher)
-{
-	const struct user_locks *locks = user_locks_of(matcher);
-
-	vec_each(thread, &locks->threads)
-		if ((*thread)->process)
-			note_stuck_thread(*thread);
-	vec_each(next, &locks->threads) {
-		struct thread *thread = *next;
-		struct interval *wait = stuck_wait(thread);
-
-		if (wait)
-			wait->is_deadlocked = is_deadlocked(matcher->trace->info, thread->process);
-		/* Idle threads end with their process too, so only a known lock's wait stays open.
-		 */
-		if (thread->interrupted && thread->futex_wait) {
-			match_end_wait(matcher, thread->futex_wait, thread->paused_at, CPU_UNKNOWN,
-				       wait ? OUTCOME_OPEN : OUTCOME_FAILED);
-			match_remove(matcher, thread->futex_wait);
-		}
-	}
 }
 
 /* Probes only help to type a wait here, so the innermost call is enough. */
@@ -685,8 +524,7 @@ static void on_leave(struct matcher *matcher, const struct event *event)
 static void finish(struct matcher *matcher)
 {
 	futex_finish(matcher);
-	futex_close_stuck(matcher);
-	user_report_blind_spots(matcher);
+	user_finish(matcher);
 	/* If no probe fired, the probes that matter may be missing. */
 	if (!source_has_events(matcher->trace->info, &uprobe_source))
 		probe_report_missing(matcher);

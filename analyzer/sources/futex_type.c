@@ -3,6 +3,8 @@
  * one that waits for a mutex. The evidence, best first: frames that the user marked idle, the
  * runtime's functions on the stack, the probed function that the thread is in, the arguments, and
  * who wakes the word. A wait that nothing shows to be idle stays in the tables, as TYPE_FUTEX.
+ *
+ * A wait for a lock is idle too while the lock's holder waits for work: see idle_holders_*().
  */
 #include "analyzer/sources/private.h"
 #include "symbols/runtimes.h"
@@ -211,6 +213,29 @@ static struct futex_type type_of_stack(const struct stack *stack, const struct e
 	return told;
 }
 
+/*
+ * Text has no variables to find the GIL by, and take_gil() has no name in a stripped interpreter.
+ * Its exported callers have. A C library that shows as one frame hides its caller, so proves
+ * nothing.
+ */
+static bool stack_shows_gil(const struct stack *stack)
+{
+	if (!stack || !stack->rule ||
+	    !(stack->rule->flags & RULE_PTHREAD_COND || stack->rule->meaning == WAITS_FOR_MUTEX))
+		return false;
+
+	const struct frame *const *frames = stack->frames;
+	uint32_t at = stack->first_user;
+
+	while (at < stack->whole_count && frames[at]->runtime == calling_runtime(stack))
+		at++;
+	if (at < stack->first_user + 2 || at + 1 >= stack->whole_count || !frames[at]->runtime ||
+	    !frames[at]->runtime->gil_callers)
+		return false;
+	return text_matches_any(frames[at]->runtime->gil_callers,
+				frames[at + !frames[at]->resolved]->function);
+}
+
 struct futex_type futex_type_at_entry(struct matcher *matcher, struct user_word *word,
 				      const struct event *event, const struct call *call,
 				      const struct stack *stack)
@@ -230,7 +255,9 @@ struct futex_type futex_type_at_entry(struct matcher *matcher, struct user_word 
 		return (struct futex_type){ TYPE_PI_MUTEX, 0 };
 	if (command == OP_WAIT_REQUEUE_PI)
 		return (struct futex_type){ TYPE_CONDVAR, 0 };
-	if (user_word_is_in_gil(matcher, word))
+	if (!user_word_is_in_gil(matcher, word) && stack_shows_gil(stack))
+		word->in_gil = ANSWER_YES;
+	if (word->in_gil == ANSWER_YES)
 		return (struct futex_type){ TYPE_GIL, 0 };
 	if (probed != TYPE_FUTEX && !(stack && stack->rule && stack->rule->layer))
 		return (struct futex_type){ probed,
@@ -273,7 +300,7 @@ static bool looks_like_barrier(uint8_t history, const struct event *event)
 	       history & LAST_WOKE_ALL;
 }
 
-/* Without this test, readers that only a writer wakes would count as idle. */
+/* An rwlock's readers may be woken only by a writer, which would make their word a signal. */
 static bool looks_like_rwlock(uint8_t history, const struct event *event)
 {
 	return futex_command(event->value) == OP_WAIT_BITSET &&
@@ -324,4 +351,80 @@ enum lock_type futex_type_at_exit(struct matcher *matcher, const struct thread *
 	return looks_like_rwlock(word->history, entry)
 		       ? type_of_rwlock_wait(word->history, entry)
 		       : type_of_use(matcher, word, TYPE_FUTEX, ret);
+}
+
+/* A request may pass through a few threads before one answers it. */
+void idle_holders_note_signal(struct thread *thread)
+{
+	enum { MAX_RELAYS = 4 };
+	struct wakeup step = thread->word->last_wakeup;
+
+	if (step.at < thread->futex.time)
+		return;
+	thread->signal = step;
+	for (int i = 0; i < MAX_RELAYS && step.by && step.by->signal.at < step.at; i++) {
+		step = step.by->signal;
+		if (step.by == thread) {
+			thread->asked_at = step.at;
+			return;
+		}
+	}
+}
+
+/* A thread that wakes spuriously and sleeps again has been idle throughout. */
+void idle_holders_note_wait(struct thread *thread, struct time_span wait)
+{
+	enum { SLEEP_PER_BREAK = 20 };
+	const uint64_t shorter = min_u64(thread->idle.to - thread->idle.from, wait.to - wait.from);
+
+	if (wait.from - thread->idle.to < shorter / SLEEP_PER_BREAK)
+		wait.from = thread->idle.from;
+	thread->idle = wait;
+}
+
+void idle_holders_release(struct matcher *matcher, const struct thread *holder,
+			  const struct lock *lock, uint64_t since)
+{
+	if (holder->idle.to <= since || holder->asked_at > since)
+		return;
+	for (const struct open_lock *entry = lock->state->waiters.first; entry;
+	     entry = entry->next) {
+		const struct interval *wait = &entry->interval;
+		struct thread *waiter = user_thread(matcher, wait->who.task);
+
+		waiter->behind_idle_ns +=
+			span_clip(holder->idle, max_u64(since, wait->start), UINT64_MAX);
+		waiter->lacks_proof |=
+			holder->idle.to > wait->start && holder->signal.at < holder->idle.from;
+	}
+}
+
+bool idle_holders_explain(const struct thread *waiter, const struct interval *wait, uint64_t now)
+{
+	const uint64_t length = now - wait->start;
+
+	return waiter->behind_idle_ns && waiter->behind_idle_ns >= length - length / 10;
+}
+
+const char *idle_holders_doubt(const struct thread *waiter)
+{
+	return waiter->lacks_proof ? "waits behind a holder that slept on a condition count as "
+				     "idle, though nothing shows who woke that holder"
+				   : NULL;
+}
+
+bool leave_out_if_idle(struct matcher *matcher, enum lock_type type, struct time_span wait,
+		       const char *doubt)
+{
+	struct quality *quality = &matcher->quality;
+	const uint64_t ns = span_clip(matcher->window, wait.from, wait.to);
+
+	if (!lock_types[type].idle || matcher->idle_types & BIT(type))
+		return false;
+	quality->idle_waits++;
+	quality->idle_wait_ns = add_u64(quality->idle_wait_ns, ns);
+	if (doubt && ns)
+		account_set_aside(&matcher->account,
+				  (struct aside){ CAUSE_IDLE, one_wait(ns), .note = doubt });
+	return true;
 }

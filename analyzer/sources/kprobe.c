@@ -73,7 +73,7 @@ static void finish(struct matcher *matcher)
 
 static uint32_t capabilities(const struct recording_info *info)
 {
-	if (!events_listed(info, BIT(EVENT_PROBE_RETURN)) || !probe_has_entry(info, PROBE_UNLOCK))
+	if (!events_listed(info, BIT(EVENT_PROBE_RETURN)) || !probe_has_unlock(info, true))
 		return 0;
 	return HAS_WAITS | HAS_HOLDS | HAS_ALL_HOLDS | HAS_HOLDERS | HAS_HANDOVERS;
 }

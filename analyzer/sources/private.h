@@ -36,8 +36,7 @@ static inline const struct probe *probe_of(const struct matcher *matcher, const 
 	return &matcher->trace->info->types.items[event->type].probe;
 }
 
-/* Whether an entry probe with this action was recorded. */
-bool probe_has_entry(const struct recording_info *info, enum probe_action action);
+bool probe_has_unlock(const struct recording_info *info, bool in_kernel);
 /* Without $retval, a trylock counts as successful unless the lock was held. */
 bool probe_got_lock(const struct probe *returned, int32_t result, bool was_held);
 /* Warns, and marks the recording partial, if a function or its partner lacks a probe. */
@@ -85,7 +84,7 @@ struct user_word {
 	bool awaits_woken;    /* a waiter was woken, and has not returned yet */
 	struct wakeup last_wakeup;
 	uint64_t woken_back_at;		 /* the latest return of a woken waiter */
-	struct thread *doubtful_sleeper; /* whose wait only its waker can show to be for a lock */
+	struct thread *doubtful_sleeper; /* its waker's stack decides if the word is a lock */
 	bool is_probed;
 	bool is_custom; /* a function of --probe locks it */
 };
@@ -146,7 +145,7 @@ struct thread {
 	uint64_t asked_at;	 /* when it had itself woken the sender of that signal; or 0 */
 	struct time_span idle;	 /* its latest wait on a condition that did not time out */
 	uint64_t behind_idle_ns; /* the part of its lock wait with an idle holder */
-	bool lacks_proof;	 /* nothing shows who woke such a holder */
+	bool lacks_proof;	 /* nothing shows who woke the idle holder */
 };
 
 /* The source_state of the futex and uprobe sources. */
@@ -183,6 +182,8 @@ static inline struct thread *match_thread(struct matcher *matcher, const struct 
 /* Events must come in time order. `space` is the event's address space. */
 struct word_key word_key_of(struct births *births, const struct trace *trace,
 			    const struct event *event, uint32_t space);
+/* Applies the forks, execs and mappings up to `now`. */
+void births_advance(struct births *births, const struct machine *machine, uint64_t now);
 void births_free(struct births *births);
 /* False if the call's number means futex() only to programs of the other word size. */
 bool is_futex_call(struct births *births, const struct trace *trace, const struct event *event);
@@ -209,8 +210,6 @@ void user_process_count_call(struct matcher *matcher, struct thread *thread,
 /* The futex call is not private. Warns if the mappings do not show who shares the word. */
 void user_word_expect_sharing(struct matcher *matcher, const struct user_word *word,
 			      const struct event *event);
-/* After the last event: accounts for what a recording of a program cannot show. */
-void user_report_blind_spots(struct matcher *matcher);
 
 /* futex_type.c */
 
@@ -246,24 +245,6 @@ enum word_use {
 /* Over the whole recording, which the first call reads. */
 enum word_use survey_use_of(struct trace *trace, struct word_key word);
 
-/* futex.c, for the uprobe source */
-
-/* Whether a recording has both the entries and the exits. */
-bool futex_calls_are_timed(const struct recording_info *info);
-/* `call` is the probed function that the thread is in, or NULL. */
-void futex_enter(struct matcher *matcher, struct thread *thread, const struct event *event,
-		 const struct call *call);
-void futex_leave(struct matcher *matcher, struct thread *thread, const struct event *event);
-/* Ends the thread's futex wait, if any: the thread was seen to do something else. */
-void futex_settle(struct matcher *matcher, struct thread *thread, uint64_t now);
-void futex_finish(struct matcher *matcher);
-/* Marks the open waits of deadlocked processes, and ends those of killed threads. Comes last. */
-void futex_close_stuck(struct matcher *matcher);
-void futex_forget_task(struct matcher *matcher, const struct task *task);
-/* Counts the thread's futile futex call for the lock of the probed function around it. */
-void futile_probed_call(struct matcher *matcher, const struct thread *thread,
-			const struct call *probed, uint64_t now);
-
 /*
  * Workers that queue behind a lock whose holder waits for work are idle too, as with Rust's
  * Mutex<Receiver>. A timed sleep is not idling, so only a wait that another thread ended counts.
@@ -284,3 +265,24 @@ bool leave_out_if_idle(struct matcher *matcher, enum lock_type type, struct time
 		       const char *doubt);
 /* The doubt about a wait that idle_holders_explain(), or NULL. */
 const char *idle_holders_doubt(const struct thread *waiter);
+
+/* futex.c, for the uprobe source */
+
+/* Whether a recording has both the entries and the exits. */
+bool futex_calls_are_timed(const struct recording_info *info);
+/* `call` is the probed function that the thread is in, or NULL. */
+void futex_enter(struct matcher *matcher, struct thread *thread, const struct event *event,
+		 const struct call *call);
+void futex_leave(struct matcher *matcher, struct thread *thread, const struct event *event);
+/* Ends the thread's futex wait, if any: the thread was seen to do something else. */
+void futex_settle(struct matcher *matcher, struct thread *thread, uint64_t now);
+void futex_finish(struct matcher *matcher);
+void futex_forget_task(struct matcher *matcher, const struct task *task);
+/* Counts the thread's futile futex call for the lock of the probed function around it. */
+void futile_probed_call(struct matcher *matcher, const struct thread *thread,
+			const struct call *probed, uint64_t now);
+
+/* user_finish.c */
+
+/* Comes after futex_finish(): finds deadlocks, and accounts for what the recording cannot show. */
+void user_finish(struct matcher *matcher);

@@ -3,10 +3,11 @@
 #include "analyzer/sources/sources.h"
 #include "base/units.h"
 
-bool probe_has_entry(const struct recording_info *info, enum probe_action action)
+bool probe_has_unlock(const struct recording_info *info, bool in_kernel)
 {
 	vec_each(type, &info->types)
-		if (type->kind == EVENT_PROBE_ENTER && type->probe.action == action)
+		if (type->kind == EVENT_PROBE_ENTER && type->probe.action == PROBE_UNLOCK &&
+		    type->probe.kernel == in_kernel)
 			return true;
 	return false;
 }

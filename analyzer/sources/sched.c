@@ -26,12 +26,15 @@ static struct open_lock *sleep_of(const struct task *task)
 	return task->actors[CONTEXT_TASK].newest;
 }
 
-/* Folios and the like are too many for two sleeps to be on the same, and an mm is per process. */
+/*
+ * Which sleeps on locks of one name share a queue. Folios and the like are so many that none do.
+ * An mmap_lock belongs to one process, but the i_mmap_rwsem of a file does not.
+ */
 static uint64_t scope_of(const char *name, enum lock_type type, const struct task *task)
 {
 	if (lock_is_untraced(type))
 		return task->id;
-	return name && strstr(name, "mmap_") ? task->pid : 0;
+	return name && strstr(name, "mmap_") && !strstr(name, "i_mmap_") ? task->pid : 0;
 }
 
 /* A copy of the made-up lock, which shares its waiters and holders with the others of its name. */
@@ -126,8 +129,7 @@ static void finish(struct matcher *matcher)
 	match_check_names(matcher, state->unnamed, state->switches);
 }
 
-/* A per-task recording stops as its task leaves the CPU, and only --switch-events shows it come
- * back. */
+/* In a per-task recording, only --switch-events shows when a task is back on a CPU. */
 static uint32_t capabilities(const struct recording_info *info)
 {
 	if (info->per_task && !info->has_switch_records)

@@ -95,8 +95,7 @@ void capabilities_list(uint32_t capabilities, text_buffer *list);
 NEVER_NULL const char *advice_for(struct arena *arena, const struct recording_info *info,
 				  uint32_t present, enum capability lacking);
 
-/* Fails if a capability is missing, with what `asker` ("--by cgroup") needs and how to record it.
- */
+/* Fails if a capability is missing, with how to record it. `asker` is such as "--by cgroup". */
 MUST_CHECK struct error *capabilities_require(uint32_t present, uint32_t wanted, const char *path,
 					      const char *asker);
 /* As capabilities_require(), with hints for this recording and its other sources. */

@@ -556,15 +556,14 @@ static void finish(struct matcher *matcher)
 			open_calls += call->probe->has_return;
 		}
 	}
-	futex_close_stuck(matcher);
-	user_report_blind_spots(matcher);
+	user_finish(matcher);
 	probe_report_missing(matcher);
 	probe_report_missed_returns(matcher, open_calls);
 }
 
 static uint32_t capabilities(const struct recording_info *info)
 {
-	bool holds = probe_has_entry(info, PROBE_UNLOCK);
+	bool holds = probe_has_unlock(info, false);
 
 	if (!events_listed(info, BIT(EVENT_PROBE_RETURN)))
 		return 0;

@@ -1,6 +1,5 @@
-/* A program's threads, words and locks, and what a recording cannot show of them. */
+/* A program's processes, threads, futex words and locks. */
 #include "analyzer/sources/private.h"
-#include "base/units.h"
 #include "symbols/runtimes.h"
 
 /* A scope is a pid with the number of its fork or exec above it, or one of these and a number. */
@@ -51,7 +50,7 @@ static bool shows_compat(const struct machine *machine, const struct space_chang
 		text_equal(change->mapping->path, "[sigpage]"));
 }
 
-static void births_advance(struct births *births, const struct machine *machine, uint64_t now)
+void births_advance(struct births *births, const struct machine *machine, uint64_t now)
 {
 	for (; births->changes_applied < machine->changes.count; births->changes_applied++) {
 		struct space_change *change = &machine->changes.items[births->changes_applied];
@@ -249,117 +248,4 @@ void user_word_expect_sharing(struct matcher *matcher, const struct user_word *w
 			&matcher->trace->warnings,
 			"it does not show which memory is shared, so a lock that processes share "
 			"counts as one in each; add -d to perf record");
-}
-
-/* Most hosts run some Go daemon, which must not put a recording of the whole host in doubt. */
-static void report_blind_spot(struct matcher *matcher, enum cause cause, bool is_main_program,
-			      const char *note)
-{
-	if (matcher->trace->info->per_task || is_main_program)
-		account_set_aside(&matcher->account,
-				  (struct aside){ cause, UNBOUNDED, .note = note });
-	else
-		strlist_add(&matcher->trace->warnings, "%s", note);
-}
-
-static void report_hidden_waits(struct matcher *matcher, const struct runtime *runtime)
-{
-	uint64_t calls = 0, hidden = 0; /* futex calls: all, and where the runtime hides waits */
-
-	map_each(slot, &user_locks_of(matcher)->processes) {
-		const struct user_process *process = slot->value;
-		bool named = process->named_runtimes & runtime_bit(runtime);
-		bool mapped = process->mapped_runtimes & runtime_bit(runtime);
-
-		calls += process->futex_calls;
-		if (runtime->parks_tasks ? named || mapped
-					 : mapped && !named && process->idle_waits)
-			hidden += process->futex_calls;
-	}
-	if (!hidden)
-		return;
-
-	AUTO_FREE char *note =
-		runtime->parks_tasks
-			? mem_printf("%s parks its own tasks, so %s", runtime->name,
-				     runtime->parks_tasks)
-			: mem_printf(
-				  "no stack names a function of %s, so waits for %s may pass for "
-				  "idle; record with --call-graph dwarf, and give its files with "
-				  "--symfs",
-				  runtime->name, runtime->hidden_locks);
-
-	report_blind_spot(matcher, CAUSE_RUNTIME, hidden > calls / 2, note);
-}
-
-/* The syscalls tracepoints skip 32-bit programs, except on POWER. raw_syscalls shows them. */
-static void report_compat_programs(struct matcher *matcher)
-{
-	const struct recording_info *info = matcher->trace->info;
-	struct user_locks *locks = user_locks_of(matcher);
-
-	births_advance(&locks->births, &info->machine, UINT64_MAX);
-	if (!locks->births.saw_compat ||
-	    (info->machine.arch && text_starts_with(info->machine.arch, "ppc")))
-		return;
-	vec_each(type, &info->types)
-		if (type->kind == EVENT_FUTEX_ENTER && text_equal(type->system, "raw_syscalls"))
-			return;
-	report_blind_spot(matcher, CAUSE_UNSEEN_TASKS, !locks->processes.count,
-			  "the futex tracepoints skip its 32-bit programs, whose waits show only "
-			  "with -e 'raw_syscalls:*' in their place");
-}
-
-/* Whether this much waiting could make a finding: 5% of all, and 1% of the recording's length. */
-static bool is_notable(const struct matcher *matcher, uint64_t ns)
-{
-	return ns > user_locks_of(matcher)->shown_ns / 20 &&
-	       (!(matcher->capabilities & HAS_WAITS) || ns >= 100 * NS_PER_MS ||
-		ns >= trace_elapsed(matcher->trace, matcher->window) / 100);
-}
-
-void user_report_blind_spots(struct matcher *matcher)
-{
-	struct trace *trace = matcher->trace;
-	struct strlist *warnings = &trace->warnings;
-	const struct user_locks *locks = user_locks_of(matcher);
-
-	map_each(slot, &locks->processes) {
-		struct user_process *process = slot->value;
-
-		process->mapped_runtimes = runtimes_in_space(
-			trace->symbols,
-			symbols_space(trace->symbols, process->pid, process->last_call_at));
-	}
-	for (size_t i = 0; runtimes[i].name; i++)
-		if (runtimes[i].parks_tasks || runtimes[i].hidden_locks)
-			report_hidden_waits(matcher, &runtimes[i]);
-	if (symbols_unverified_file(trace->symbols))
-		account_doubt(&matcher->account, CAUSE_UNVERIFIED);
-	report_compat_programs(matcher);
-	if (is_notable(matcher, locks->untold_ns))
-		strlist_add(warnings,
-			    "nothing shows whether %s futex wait%s (-Y futex,futex-set) %s for a "
-			    "lock or idle; stacks from --call-graph dwarf tell, with the program's "
-			    "libraries at hand",
-			    format_count(locks->untold_waits).text, plural(locks->untold_waits),
-			    locks->untold_waits == 1 ? "is" : "are");
-	/* On arm64, all but leaf functions keep a frame pointer. */
-	if (is_notable(matcher, locks->short_stack_ns) &&
-	    !text_equal(trace->info->machine.arch, "aarch64"))
-		strlist_add(warnings,
-			    "its C library seems to lack frame pointers, so a caller may really be "
-			    "the caller's caller; record with --call-graph dwarf");
-	if (is_notable(matcher, locks->unnamed_caller_ns))
-		strlist_add(
-			warnings,
-			"callers in Java code have no names: run java with "
-			"-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-			"-XX:+DumpPerfMapAtExit, and put /tmp/perf-PID.map beside the recording");
-	if (!trace->info->has_pids && trace->locks.all.count)
-		strlist_add(
-			warnings,
-			"it has no process ids or maps, so a program's locks have no names, and "
-			"the same address in two processes counts as one lock; for perf, see "
-			"'lockscope recipe user'");
 }

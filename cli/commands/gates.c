@@ -46,7 +46,7 @@ static struct error *check_scope(const struct options *options)
 	if (key_list_traits(&options->report.keys) & KEY_TIME && !options->report.step_ns)
 		return error_new("--by time over several recordings needs --step");
 	vec_each(pattern, &options->query.filters.locks)
-		if (**pattern == '#')
+		if (*pattern_text(*pattern) == '#')
 			return error_new(
 				"-L '%s': each recording numbers its locks anew; name the class",
 				*pattern);

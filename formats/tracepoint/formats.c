@@ -115,8 +115,7 @@ static struct error *read_format_file(struct tracepoints *list, const char *path
 	return scanner_close(&scanner, NULL);
 }
 
-/* Reads the format files that match the glob `below`. The folder's name is no glob, so is escaped.
- */
+/* Reads the format files that match the glob `below`, in a folder whose name is no glob. */
 static struct error *read_matching(struct tracepoints *list, const char *folder, const char *below)
 {
 	AUTO_VEC text_buffer pattern = { 0 };

@@ -75,9 +75,7 @@ struct fields {
 
 /* Fields whose description cannot be understood are left out. Free the result. */
 struct fields fields_parse(const struct tracepoint *tracepoint);
-/*
- * Finds a numeric field, or an array, by its name, which may be NULL. Else returns an absent field.
- */
+/* A numeric field, or an array, by its name, which may be NULL; else an absent field. */
 struct payload_field fields_number(const struct fields *fields, const char *name);
 struct payload_field fields_array(const struct fields *fields, const char *name);
 void fields_free(struct fields *fields);

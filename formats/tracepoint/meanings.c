@@ -71,11 +71,6 @@ static bool seek(struct span *text, const char *key)
 	return false;
 }
 
-static bool number_field(struct span text, const char *key, uint64_t *number)
-{
-	return seek(&text, key) && span_take_number(&text, number);
-}
-
 /* Only the kernel prints a pointer without "0x", and a hashed pointer has 32 bits. */
 static bool take_pointer(struct span *text, struct text_fields *fields)
 {
@@ -225,7 +220,7 @@ static bool read_syscall_exit(UNUSED const struct text_type *type, struct span t
 			      struct text_fields *fields)
 {
 	return span_take_number(&text, &fields->value) ||
-	       number_field(text, "ret=", &fields->value);
+	       named_argument(text, "ret", &fields->value);
 }
 
 /* Takes "COMM_KEYname END_KEY". The name may hold END_KEY itself, within its 15 bytes. */
@@ -357,7 +352,7 @@ static bool read_rename(UNUSED const struct text_type *type, struct span text,
 static bool fetched_number(struct span text, const char *const *names, size_t nth, uint64_t *number)
 {
 	for (; *names; names++)
-		if (number_field(text, *names, number))
+		if (named_argument(text, *names, number))
 			return true;
 	while (span_take_through(&text, "="))
 		if (span_take_number(&text, number) && !nth--)
@@ -379,27 +374,23 @@ static uint64_t take_probe_address(struct span *text, struct text_fields *fields
 /* "(IP) NAME=VALUE..." */
 bool read_probe_entry(const struct text_type *type, struct span text, struct text_fields *fields)
 {
-	static const char *const names[] = { "lock=", "mutex=", "rwlock=", NULL };
-
 	span_take(&text, "(");
 	fields->operand = take_probe_address(&text, fields);
-	return type->argument
-		       ? named_argument(text, type->argument, &fields->address)
-		       : fetched_number(text, names, type->type.probe.action == PROBE_CONDITION,
-					&fields->address);
+	return type->argument ? named_argument(text, type->argument, &fields->address)
+			      : fetched_number(text, probe_lock_fields,
+					       type->type.probe.action == PROBE_CONDITION,
+					       &fields->address);
 }
 
 /* "(FUNCTION <- CALLER) NAME=VALUE" from perf, or "(0xCALLER <- 0xFUNCTION) ..." from ftrace. */
 bool read_probe_return(UNUSED const struct text_type *type, struct span text,
 		       struct text_fields *fields)
 {
-	static const char *const names[] = { "ret=", "retval=", NULL };
-
 	span_take(&text, "(");
 	if (span_starts_with(text, "0x"))
 		span_take_through(&text, " <- ");
 	fields->address = take_probe_address(&text, fields);
-	fetched_number(text, names, 0, &fields->value);
+	fetched_number(text, probe_result_fields, 0, &fields->value);
 	return true;
 }
 

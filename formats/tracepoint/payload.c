@@ -90,12 +90,11 @@ static struct payload_field fetched(const struct fields *fields, const char *con
 static void lay_out_entry(const char *argument, struct lookup *lookup,
 			  struct payload_layout *layout)
 {
-	static const char *const default_names[] = { "lock", "mutex", "rwlock", NULL };
 	const struct fields *fields = &lookup->fields;
 
 	layout->address =
 		optional(lookup, argument ? fields_number(fields, argument)
-					  : fetched(fields, default_names,
+					  : fetched(fields, probe_lock_fields,
 						    layout->probe.action == PROBE_CONDITION));
 	layout->other_tid = number(lookup, "__probe_ip");
 	layout->kind = layout->address.form ? EVENT_PROBE_ENTER : EVENT_OTHER;
@@ -103,10 +102,8 @@ static void lay_out_entry(const char *argument, struct lookup *lookup,
 
 static void lay_out_return(struct lookup *lookup, struct payload_layout *layout)
 {
-	static const char *const default_names[] = { "ret", "retval", NULL };
-
 	layout->address = number(lookup, "__probe_func");
-	layout->value = optional(lookup, fetched(&lookup->fields, default_names, 0));
+	layout->value = optional(lookup, fetched(&lookup->fields, probe_result_fields, 0));
 	layout->kind = EVENT_PROBE_RETURN;
 	if (!layout->value.form)
 		layout->probe.success = SUCCESS_UNKNOWN;
@@ -185,8 +182,7 @@ void payload_name_tasks(const struct payload_layout *layout, struct cursor paylo
 	for (size_t i = 0; i < COUNT_OF(layout->tasks); i++) {
 		const struct named_task *task = &layout->tasks[i];
 		struct extent comm = field_extent(task->comm, payload.data, payload.swap);
-		/* Some kernels omit the tid from task_rename, which then renames the current task.
-		 */
+		/* Where task_rename has no tid, it renames the current task. */
 		uint32_t tid = task->tid.form ? (uint32_t)field_number(task->tid, payload.data,
 								       payload.swap)
 					      : current;

@@ -391,28 +391,6 @@ static void list_globs(void)
 		}
 }
 
-/*
- * The next row that matches, from a position of 0, or NULL. A recording has many distinct frames,
- * so fnmatch() is the last test.
- */
-static const struct function_row *next_row(const char *name, size_t *position)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	const char *bare = name + strspn(name, "_");
-	const char *without_raw = after_prefix(bare, *bare == 'd' ? "do_raw_" : "raw_");
-	const uint64_t absent = ~letter_pairs(name, false);
-
-	pthread_once(&once, list_globs);
-	for (const struct listed_glob *glob = globs + *position; glob < globs + glob_count; glob++)
-		if (!(glob->pairs & absent) &&
-		    (text_matches(glob->text, *glob->text == '_' ? name : bare) ||
-		     text_matches(glob->text, without_raw))) {
-			*position = (size_t)(glob - globs) + 1;
-			return glob->row;
-		}
-	return NULL;
-}
-
 static const char *syscall_of_handler(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(syscall_prefixes); i++) {
@@ -439,12 +417,23 @@ static void set_syscall(struct kernel_function *function, const char *name)
 			function->syscall = syscall_synonyms[i][1];
 }
 
+/* A recording has many distinct frames, so fnmatch() is the last test. */
 struct kernel_function kernel_function_named(const char *name)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const char *bare = name + strspn(name, "_");
+	const char *without_raw = after_prefix(bare, *bare == 'd' ? "do_raw_" : "raw_");
+	const uint64_t absent = ~letter_pairs(name, false);
 	struct kernel_function function = { 0 };
-	size_t position = 0;
 
-	for (const struct function_row *row; (row = next_row(name, &position));) {
+	pthread_once(&once, list_globs);
+	for (const struct listed_glob *glob = globs; glob < globs + glob_count; glob++) {
+		const struct function_row *row = glob->row;
+
+		if (glob->pairs & absent ||
+		    !(text_matches(glob->text, *glob->text == '_' ? name : bare) ||
+		      text_matches(glob->text, without_raw)))
+			continue;
 		function.traits |= row->traits;
 		function.type = function.type ? function.type : row->type;
 		function.entry = function.entry ? function.entry : row->entry;
@@ -458,14 +447,4 @@ struct kernel_function kernel_function_named(const char *name)
 		function.primitive = NULL;
 	set_syscall(&function, name);
 	return function;
-}
-
-bool kernel_function_is(const char *name, uint32_t traits)
-{
-	size_t position = 0;
-
-	for (const struct function_row *row; name && (row = next_row(name, &position));)
-		if (row->traits & traits)
-			return true;
-	return false;
 }

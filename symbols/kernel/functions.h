@@ -114,8 +114,12 @@ extern const char *const kernel_spinlock_slow_paths[];
 
 /* Names are without compiler suffixes. A frame that has no symbol is named "0x...". */
 struct kernel_function kernel_function_named(const char *name);
-/* Whether the function has any of the traits, other than FN_SYSCALL_WORKER. */
-bool kernel_function_is(const char *name, uint32_t traits);
+
+/* Whether the function, which may be NULL, has any of the traits. */
+static inline bool kernel_function_is(const char *name, uint32_t traits)
+{
+	return name && kernel_function_named(name).traits & traits;
+}
 
 /* The type of lock that a function of the kernel's lock API takes, else TYPE_UNKNOWN. */
 static inline enum lock_type kernel_function_api_type(const struct kernel_function *function)

@@ -43,7 +43,7 @@ class Rows(Case):
     def test_keys_of_one_boot_are_explained(self):
         for flags, advice in [(["-l"], "--by class"), (["--by", "site"], "--by caller"),
                               (["-t"], "--by comm"), (["--by", "file"], "differs between runs"),
-                              (["-L", "#1"], "name the class")]:
+                              (["-L", "#1"], "name the class"), (["-L", "!#1"], "name the class")]:
             self.assertIn(advice, self.error("diff", KNOWN, KNOWN, *flags))
 
     def test_a_renamed_function_is_pointed_out(self):

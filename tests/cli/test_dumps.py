@@ -362,6 +362,12 @@ class Folded(Case):
                                        fields="name comm samples"),
                              [("inode.i_rwsem", "app", 3000), ("pipe_inode_info.mutex", "app", 300)])
 
+    def test_while_selects_among_off_cpu_stacks(self):
+        path = self.write("off", "".join(f"app;main;-;{';'.join(names[::-1])};finish_task_switch {weight}\n"
+                                         for names, weight in [(UNLINK, 2500), ([*MUTEX, "pipe_write"], 300)]))
+        self.assertEqual(self.rows("report", path, "--while", "in(pipe_write)", fields="caller samples"),
+                         [("pipe_write", 300)])
+
     def test_a_programs_lock_counts_and_its_condition_variable_does_not(self):
         futex = "-;do_futex;futex_wait;schedule;__schedule"
         path = self.write("off", f"app;main;transfer;pthread_mutex_lock;__lll_lock_wait;{futex} 70\n"

@@ -163,6 +163,14 @@ class Sched(Stacks):
         self.assertEqual(self.rows("blame", path, "--by", "holder", fields="holder wait_total_ns"),
                          [("second", 2700), ("first", 1800), (None, 500)])
 
+    def test_processes_share_the_queue_of_a_files_lock_but_not_of_their_mmap_lock(self):
+        for caller, charged in ("unlink_file_vma", 1800), ("vm_mmap_pgoff", 900):
+            stack = f"schedule rwsem_down_write_slowpath down_write {caller}"
+            path = self.record(self.sleep(1000, 2000, stack), self.sleep(1000, 5000, stack, tid=2),
+                               self.wake(1900, 1, "wake_up_q rwsem_wake up_write first", tid=7))
+            holders = dict(self.rows("blame", path, "--by", "holder", fields="holder wait_total_ns"))
+            self.assertEqual(holders["first"], charged, caller)
+
     def test_a_waker_that_unlocks_nothing_is_no_holder(self):
         wakers = [("wake_up_state complete_signal", b.TASK),
                   ("wake_up_q rwsem_down_read_slowpath other", b.TASK),
@@ -243,6 +251,12 @@ class MmapLock(Stacks):
                          (2, 310, None))
         self.assertIn("every call counts", self.lockscope("report", path).stderr)
 
+    def test_a_budget_that_names_the_lock_in_full_is_in_scope(self):
+        path = self.record(self.use(100, 110, 500), b.sample(1), b.sample(MS))
+        for name in "mmap_lock", "mm_struct.mmap_lock":
+            self.write("budget", f"name={name} comm=absent wait_total < 1ms\n")
+            self.assertNotIn("out of scope", self.lockscope("check", "--budget", "budget", path).stdout)
+
     def test_a_downgrade_splits_the_hold(self):
         path = self.record(b.mmap_lock_start(100, A), b.mmap_lock_returned(110, A),
                            b.mmap_lock_returned(200, A, False), b.mmap_lock_released(500, A, False))
@@ -266,6 +280,14 @@ class KernelProbes(Stacks):
         self.assertEqual(self.rows(*args, fields="class caller type wait_total_ns hold_total_ns"),
                          [("table_sem", "second", "rwsem:W", 320, 80),
                           ("table_sem", "first", "rwsem:W", 0, 390)])
+
+    def test_a_programs_probes_in_the_same_recording_are_another_source(self):
+        path = self.record(self.use(100, 110, 500, "writer"),
+                           b.probe_enter(600, "pthread_mutex_lock", 0x1000, tid=2),
+                           b.probe_return(610, "pthread_mutex_lock", tid=2))
+        for source, total in ("kprobe", 390), ("uprobe", None):
+            self.assertEqual(self.total("report", path, "--probe", "down_write,up_write", "--source", source,
+                                        fields="hold_total_ns"), (total,))
 
     def test_a_missed_return_makes_no_hold(self):
         asked, _, released = self.use(100, 110, 500, "first")

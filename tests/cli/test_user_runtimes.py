@@ -155,6 +155,22 @@ class Runtimes(RuntimeCase):
                     call(700, 900, op=TIMED, value=0, user_stack=self.under("pthread_cond_wait")))
         self.assertEqual(self.shown(fields="lock type wait_total_ns"), [("GIL", "gil", 400)])
 
+    def test_in_text_the_callers_of_a_stripped_take_gil_show_the_gil(self):
+        libc, python = "/usr/lib/libc.so.6", "/usr/bin/python3.11"
+
+        def wait(tid, ms, word, *callers):
+            frames = [("__futex_abstimed_wait_common", libc), ("pthread_cond_timedwait", libc), *callers,
+                      ("start_thread", libc)]
+            return (f"python3 {tid} [000] {tid}.000000: syscalls:sys_enter_futex: uaddr: {word:#010x}, "
+                    "op: 0x00000089, val: 0x00000000, utime: 0x00000000\n"
+                    + "".join(f"\t{0x1000 * tid + n:x} {name} ({file})\n" for n, (name, file) in enumerate(frames))
+                    + f"\npython3 {tid} [000] {tid}.{ms:03}000: syscalls:sys_exit_futex: 0x0\n\n")
+
+        self.write("run", wait(1, 3, 0xA000, ("[unknown]", python), ("PyEval_RestoreThread", python))
+                   + wait(2, 4, 0xA004, ("[unknown]", python), ("_PyEval_EvalFrameDefault", python))
+                   + wait(3, 50, 0xB000, ("[unknown]", "/opt/pool.so"), ("_PyEval_EvalFrameDefault", python)))
+        self.assertEqual(self.shown(fields="lock type wait_total_ns"), [("GIL", "gil", 7_000_000)])
+
     def test_a_runtime_ends_with_an_exec_and_passes_to_a_forked_child(self):
         python = [b.mmap(0, "/lib/libpython3.11.so.1.0", JIT, PAGE)]
         execs = [b.comm(500, "app", is_exec=True)]
