@@ -57,7 +57,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all programs deps demo install uninstall dist distcheck lint clean FORCE
+.PHONY: all objects programs deps demo install uninstall dist distcheck lint clean FORCE
 
 all: $(if $(SANITIZE),$(PROGRAM),lockscope)
 
@@ -130,3 +130,4 @@ include $(wildcard tests/*.mk tests/*/*.mk)
 
 # Everything that the tests compile, without running it.
 programs: $(PROGRAM) $(UNIT_TESTS) $(GENERATORS)
+objects: $(patsubst %.c,$(BUILD)/%.o,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c))

@@ -7,6 +7,7 @@
 #                  part of `make test`, and needs no clang.
 
 FUZZ_CC ?= clang
+FUZZ_CFLAGS ?= -O1 -g
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS := -max_len=65536 -timeout=20 -rss_limit_mb=1024 -print_final_stats=1
@@ -59,7 +60,7 @@ $(FUZZ_TARGETS:%=fuzz-run-%): fuzz-run-%: $(FUZZ_BUILD)/fuzz_% $(FUZZ_SEEDS).mad
 	$(Q)$< $(FUZZ_FLAGS) -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=tests/fuzz/findings/$*/ \
 		$(BUILD)/corpus/$* $(call fuzz_inputs,$*) 2>$<.log || { tail -n 100 $<.log >&2; exit 1; }
 
-# `programs` is built too, so that clang compiles and links every file without a build of its own.
+# `objects` are built too, so that clang compiles every file without a build of its own.
 fuzz:
-	+$(Q)$(MAKE) --no-print-directory programs fuzz-run BUILD=build/fuzz CC=$(FUZZ_CC) \
-		SANITIZE=address,undefined CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+	+$(Q)$(MAKE) --no-print-directory objects fuzz-run BUILD=build/fuzz CC=$(FUZZ_CC) \
+		SANITIZE=address,undefined CFLAGS='$(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link'
