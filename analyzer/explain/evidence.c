@@ -40,20 +40,33 @@ static uint64_t function_id(struct trace *trace, UNUSED const struct interval *i
 	return who->stack && !trace->source->user ? who->stack->program_function : 0;
 }
 
-/* perf names no threads in the later pieces of a recording, so such a holder goes by its tid. */
+/*
+ * The cgroup and the comm. perf names no threads in the later pieces of a recording, so such a
+ * holder goes by its tid.
+ */
 static uint64_t holder_comm_id(UNUSED struct trace *trace, UNUSED const struct interval *interval,
 			       const struct task_ref *who)
 {
 	if (!who)
 		return 0;
-	return who->comm || !who->task ? who->comm : BIT(32) | who->task->tid;
+	return (uint64_t)who->cgroup << 33 |
+	       (who->comm || !who->task ? who->comm : BIT(32) | who->task->tid);
 }
 
 static void describe_name(struct trace *trace, uint64_t id, struct arena *arena,
 			  struct value *cells)
 {
-	cells[0] = id & BIT(32) ? value_text(arena_printf(arena, "[tid %u]", (uint32_t)id))
-				: value_copy(arena, value_text(trace_name(trace, (uint32_t)id)));
+	cells[0] = value_copy(arena, value_text(trace_name(trace, (uint32_t)id)));
+}
+
+static void describe_holder_comm(struct trace *trace, uint64_t id, struct arena *arena,
+				 struct value *cells)
+{
+	if (id & BIT(32))
+		cells[0] = value_text(arena_printf(arena, "[tid %u]", (uint32_t)id));
+	else
+		describe_name(trace, id, arena, cells);
+	describe_name(trace, id >> 33, arena, cells + 1);
 }
 
 /* clang-format off */
@@ -68,16 +81,16 @@ static const struct key holder_place_key = {
 	"holder-place", NULL, { FIELD("outer_holder"), FIELD("holder_via") },
 	KEY_OF_HOLDER, HAS_HOLDERS, NEED_HOLDERS | NEED_HOLDER_STACKS, place_id, describe_place };
 static const struct key holder_comm_key = {
-	"holder-comm", NULL, { FIELD("holder_comm") },
+	"holder-comm", NULL, { FIELD("holder_comm"), FIELD("holder_cgroup") },
 	KEY_OF_HOLDER, HAS_HOLDERS, NEED_HOLDERS | NEED_HOLDER_COMMS,
-	holder_comm_id, describe_name };
+	holder_comm_id, describe_holder_comm };
 /* clang-format on */
 
 /* The keys of a recording's waiters or holders. */
 static struct key_list task_keys(enum evidence_table table)
 {
 	const bool holds = table == EVIDENCE_HOLDERS;
-	struct key_list list = key_list_of(holds ? "name,holder-cgroup,holder-function,reason,"
+	struct key_list list = key_list_of(holds ? "name,holder-function,reason,"
 						   "where,holder-entry,priority,starved"
 						 : "name,comm,cgroup,type,mode");
 

@@ -180,6 +180,11 @@ static void on_wait(struct sink *sink, const struct interval *wait, bool selecte
 		map_put(&view->awaited, wait->who.task, 0, lock);
 }
 
+static bool wants_blames(UNUSED struct sink *sink, const struct interval *wait)
+{
+	return wait->outcome == OUTCOME_OPEN;
+}
+
 /* If its release may be unrecorded, an exclusive hold still shows who got the lock last. */
 static void on_hold(struct sink *sink, const struct interval *hold)
 {
@@ -357,6 +362,7 @@ struct sink *hangs_view(struct blocked_tasks *out, unsigned wanted, uint32_t cap
 		.interval = wanted & FIND_HANGS ? on_hold : NULL,
 		.skips_plain_holds = true,
 		.any_wait = on_wait,
+		.wants_blames = wants_blames,
 		.event = on_switch,
 		.event_kinds = BIT(EVENT_SCHED_SWITCH),
 		.stack_kinds = BIT(EVENT_SCHED_SWITCH),

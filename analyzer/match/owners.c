@@ -89,7 +89,7 @@ static const struct task_ref *account_for(struct matcher *matcher, const struct 
 	kept->known_as = holder->known_as;
 	if (matcher->needs & NEED_HOLDER_STACKS)
 		kept->stack = holder->stack;
-	if (matcher->needs & NEED_HOLDER_CGROUPS)
+	if (matcher->needs & (NEED_HOLDER_CGROUPS | NEED_HOLDER_COMMS))
 		kept->cgroup = holder->cgroup;
 	if (matcher->needs & NEED_HOLDER_COMMS) {
 		kept->comm = holder->comm;
@@ -117,6 +117,49 @@ static const struct task_ref *account_for(struct matcher *matcher, const struct 
 		->bytes;
 }
 
+static uint32_t family_of(const struct matcher *matcher, uint32_t comm)
+{
+	const char *name = trace_name(matcher->trace, comm);
+	const size_t length = name ? comm_family_length(name) : 0;
+
+	if (!length || !name[length])
+		return comm;
+
+	AUTO_FREE char *family = mem_printf("%.*s*", (int)length, name);
+	return intern_text(matcher->trace->info->names, family)->id;
+}
+
+/*
+ * A wait costs a step for each account, so a long queue of threads with names of their own would be
+ * quadratic. Unless the query lists every holder, such a queue opens only so many accounts for
+ * short holds. Further ones go to the thread's pool, then to its cgroup, and then only to its
+ * stack.
+ */
+static const struct task_ref *account_in_queue(struct matcher *matcher,
+					       const struct owner_span *span, struct why why,
+					       bool in_stall)
+{
+	enum { ROOM = 32, BY_THREAD = 1, BY_POOL, BY_CGROUP, BY_STACK };
+	const struct lock_state *state = span->lock->state;
+	struct task_ref holder = *span->holder;
+
+	if (state->waiter_count <= ROOM || !(matcher->needs & NEED_HOLDER_COMMS) ||
+	    matcher->needs & NEED_HOLDER_TASKS ||
+	    span->ns * ROOM >= span->to - state->waiters.first->interval.start)
+		return account_for(matcher, &holder, why, in_stall);
+	for (size_t level = BY_THREAD;; level++) {
+		const struct task_ref *account = account_for(matcher, &holder, why, in_stall);
+
+		if (level == BY_STACK || state->owner_times->accounts.count < level * ROOM ||
+		    map_get(&state->owner_times->accounts, account, span->shared))
+			return account;
+		holder.task = NULL;
+		holder.comm = level == BY_THREAD ? family_of(matcher, holder.comm) : 0;
+		if (level == BY_CGROUP && !(matcher->needs & NEED_HOLDER_CGROUPS))
+			holder.cgroup = 0;
+	}
+}
+
 /* How much of the span's `ns` lies before a time. A reader's share is spread evenly. */
 static uint64_t ns_until(const struct owner_span *span, uint64_t time)
 {
@@ -134,7 +177,7 @@ static void credit_piece(struct matcher *matcher, const struct owner_span *span,
 
 	if (ns)
 		owner_times_credit(state->owner_times,
-				   account_for(matcher, span->holder, piece->why, in_stall),
+				   account_in_queue(matcher, span, piece->why, in_stall),
 				   span->shared,
 				   span->reader_number ? (struct time_span){ span->from, span->to }
 						       : piece->time,

@@ -137,7 +137,7 @@ void account_set_aside(struct account *account, struct aside aside)
 {
 	struct aside *entry = entry_for(account, &aside);
 
-	account->causes |= 1U << aside.cause;
+	account->causes |= BIT(aside.cause);
 	entry->most = loads_sum(entry->most, aside.most);
 	entry->types = entry->types && aside.types ? entry->types | aside.types : 0;
 	/* Keeping the first note by its text makes a merge the same in any order. */
@@ -197,13 +197,13 @@ struct loads account_loads(const struct account *account, enum cause cause)
 	return sum;
 }
 
-uint32_t account_partial(const struct account *account)
+uint64_t account_partial(const struct account *account)
 {
-	uint32_t partial = 0;
+	uint64_t partial = 0;
 
 	vec_each(aside, &account->aside)
 		if (causes[aside->cause].is_partial && loads_are_unbounded(aside->most))
-			partial |= 1U << aside->cause;
+			partial |= BIT(aside->cause);
 	return partial;
 }
 

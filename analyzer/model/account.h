@@ -55,7 +55,7 @@ enum cause {
 	CAUSES,
 };
 
-_Static_assert(CAUSES <= 32, "sets of causes have 32 bits");
+_Static_assert(CAUSES <= 64, "sets of causes have 64 bits");
 
 /* What a claim is about, and so which causes bear on it. */
 enum claim_topic {
@@ -97,7 +97,7 @@ struct account {
 	uint64_t busy_ns;      /* the most CPU time that its tasks had; 0 if unknown */
 	uint64_t quiet_ns;     /* a command's run before its first event and after its last */
 
-	uint32_t causes;	 /* BIT(enum cause) of `aside` */
+	uint64_t causes;	 /* BIT(enum cause) of `aside` */
 	VEC(struct aside) aside; /* one for each cause and lock, sorted by those */
 	struct arena arena;
 };
@@ -133,7 +133,7 @@ static inline bool loads_are_unbounded(struct loads loads)
 /* The sum of a cause's entries. */
 struct loads account_loads(const struct account *account, enum cause cause);
 /* BIT(enum cause) of those that make the input partial. */
-uint32_t account_partial(const struct account *account);
+uint64_t account_partial(const struct account *account);
 
 /* For JSON and summaries. */
 extern const char *const scope_limit_names[SCOPE_LIMITS];

@@ -50,7 +50,7 @@ enum need {
 	NEED_HOLDER_STACKS = 1 << 6,
 	NEED_HOLDER_TASKS = 1 << 7,
 	NEED_HOLDER_CGROUPS = 1 << 8,
-	NEED_HOLDER_COMMS = 1 << 24, /* and contexts; cheaper than tasks */
+	NEED_HOLDER_COMMS = 1 << 24, /* with cgroups and contexts; in a long queue, only roughly */
 	NEED_REASONS = 1 << 25,
 	NEED_WHERE = 1 << 26, /* the rest of struct why */
 	NEED_SPIN = 1 << 9,

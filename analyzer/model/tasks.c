@@ -1,5 +1,7 @@
 #include "analyzer/model/tasks.h"
 
+#include <ctype.h>
+
 #define IDLE_NAME "swapper"
 
 void tasks_init(struct tasks *tasks, const struct recording_info *info)
@@ -111,4 +113,15 @@ const char *tasks_process_name(struct tasks *tasks, uint32_t pid)
 
 	const struct task *first = map_get(&tasks->by_pid, pid, 0);
 	return first ? interned_text(tasks->info->names, first->comm) : NULL;
+}
+
+size_t comm_family_length(const char *comm)
+{
+	size_t length = strcspn(comm, "/");
+
+	if (comm[length])
+		return length + 1;
+	while (length && isdigit((unsigned char)comm[length - 1]))
+		length--;
+	return length;
 }

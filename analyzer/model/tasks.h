@@ -79,3 +79,6 @@ void tasks_fork(struct tasks *tasks, const struct event *fork);
 /* The latest names, or NULL. */
 const char *tasks_thread_name(struct tasks *tasks, uint32_t tid);
 const char *tasks_process_name(struct tasks *tasks, uint32_t pid);
+
+/* The length of a thread's name without the number that it has in its pool. */
+size_t comm_family_length(const char *comm);

@@ -72,7 +72,7 @@ static const char *build_of(const struct machine *machine, bool of_programs, str
 
 static void explain_partial(const struct trace *trace, struct metadata *metadata)
 {
-	const uint32_t partial = account_partial(&metadata->account);
+	const uint64_t partial = account_partial(&metadata->account);
 	const char *command =
 		partial ? source_command(&metadata->arena, trace->info, trace->source) : NULL;
 

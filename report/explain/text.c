@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <math.h>
 
 #include "report/explain/text.h"
@@ -56,18 +55,6 @@ static bool is_listed(const struct task_groups *groups, const struct row *group,
 /* The cells of groups by "cgroup,comm,entry", or by the first two of those keys. */
 enum { CGROUP, COMM, ENTRY };
 
-/* The length of a thread's name without the number that it has in its pool. */
-static size_t family_length(const char *comm)
-{
-	size_t length = strcspn(comm, "/");
-
-	if (comm[length])
-		return length + 1;
-	while (length && isdigit((unsigned char)comm[length - 1]))
-		length--;
-	return length;
-}
-
 static int by_comm(const void *left, const void *right)
 {
 	return value_compare((*(struct row *const *)left)->cells[COMM],
@@ -76,9 +63,10 @@ static int by_comm(const void *left, const void *right)
 
 static bool is_of_family(const char *comm, const char *first)
 {
-	size_t length = family_length(first);
+	size_t length = comm_family_length(first);
 
-	return comm && length && family_length(comm) == length && strncmp(comm, first, length) == 0;
+	return comm && length && comm_family_length(comm) == length &&
+	       strncmp(comm, first, length) == 0;
 }
 
 /* Renames both "worker-1" and "worker-2" to "worker-*". Sorting makes them neighbours. */
@@ -96,7 +84,7 @@ static void fold_families(struct rowset *table)
 			end++;
 		if (strcmp(rows[end - 1]->cells[COMM].text, comm) == 0)
 			continue;
-		comm = arena_printf(&table->arena, "%.*s*", (int)family_length(comm), comm);
+		comm = arena_printf(&table->arena, "%.*s*", (int)comm_family_length(comm), comm);
 		for (size_t i = first; i < end; i++)
 			rows[i]->cells[COMM] = value_text(comm);
 	}

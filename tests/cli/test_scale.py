@@ -114,6 +114,18 @@ class Growth(Scenario):
         self.assertEqual(self.rows("blame", "--chains", fields="root wait_total_ns"),
                          [("taker", (4 * N - 1) ** 2)])
 
+    def test_each_waiter_of_a_long_queue_has_a_name_of_its_own(self):
+        """One holder amid them is slow, and keeps its name."""
+        def events(count, name):
+            got = [1, *(count + 2 * n + 2 * count * (n > count // 2) for n in range(1, count + 1))]
+            return [*(b.comm(0, "slow" if n == count // 2 else name(n), tid=n + 1) for n in range(count)),
+                    *(take(n + 1, got[n], got[n + 1], tid=n + 1, stack=self.called_by("taker")) for n in range(count))]
+
+        self.assert_linear(lambda count: events(count, "{:x}-job".format), "report", "--format", "html")
+        self.assert_linear(lambda count: events(count, "job{}".format), "explain")
+        # Of 5 parts, the first holder causes 1, and the slow one and all the others 2 each.
+        self.assertRegex(self.lockscope("explain").stdout, r"Holding: +job\* 60%, slow 40%; in taker")
+
     def test_each_wait_has_a_lock_a_caller_and_a_thread_name_of_its_own(self):
         def events(count):
             return [*(b.comm(1, f"job{n}", tid=n + 1) for n in range(count)),
