@@ -21,21 +21,17 @@ static void require(bool succeeded)
 
 bool builtin_next(struct packed_volume *packed, struct volume *volume)
 {
-	const char *start = packed->bytes ? packed->bytes + packed->size : builtin_start;
-	const size_t left = (uintptr_t)builtin_end - (uintptr_t)start;
-	char header[4 * MAX_WORD_BYTES];
-	ZSTD_outBuffer out = { header, sizeof(header), 0 };
+	enum { FRAME_HEADER_BYTES = 8 };
+	const char *label = packed->bytes ? packed->bytes + packed->size : builtin_start;
+	const size_t left = (uintptr_t)builtin_end - (uintptr_t)label;
 
 	if (!left)
 		return false;
-	*packed = (struct packed_volume){ start, ZSTD_findFrameCompressedSize(start, left) };
 
-	ZSTD_DStream *stream = ZSTD_createDStream();
-
-	require(stream && !ZSTD_isError(ZSTD_decompressStream(
-				  stream, &out, &(ZSTD_inBuffer){ start, packed->size, 0 })));
-	ZSTD_freeDStream(stream);
-	require(!volume_open(header, out.pos, volume));
+	const size_t size = ZSTD_findFrameCompressedSize(label, left);
+	require(!volume_open(label + FRAME_HEADER_BYTES, size - FRAME_HEADER_BYTES, volume));
+	*packed = (struct packed_volume){ label + size,
+					  ZSTD_findFrameCompressedSize(label + size, left - size) };
 	return true;
 }
 

@@ -54,7 +54,7 @@ extern const char *const kind_words[], *const operation_words[], *const storage_
 unsigned operation_of_word(const char *word);
 unsigned storage_of_word(const char *word);
 
-/* The built-in catalogues of Debian's kernels are a zstd frame each. */
+/* A built-in catalogue is a zstd frame, after a skippable one that repeats its first two lines. */
 struct packed_volume {
 	const char *bytes;
 	size_t size;
