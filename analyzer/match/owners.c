@@ -125,7 +125,8 @@ static uint32_t family_of(const struct matcher *matcher, uint32_t comm)
 	if (!length || !name[length])
 		return comm;
 
-	AUTO_FREE char *family = mem_printf("%.*s*", (int)length, name);
+	AUTO_FREE char *family = mem_copy(name, length + 1);
+	family[length] = '*';
 	return intern_text(matcher->trace->info->names, family)->id;
 }
 
@@ -139,11 +140,14 @@ static const struct task_ref *account_in_queue(struct matcher *matcher,
 					       const struct owner_span *span, struct why why,
 					       bool in_stall)
 {
-	enum { ROOM = 32, BY_THREAD = 1, BY_POOL, BY_CGROUP, BY_STACK };
+	enum { ROOM = 32, MANY_READERS = 256 };
+	enum { BY_THREAD = 1, BY_POOL, BY_CGROUP, BY_STACK };
 	const struct lock_state *state = span->lock->state;
+	const bool is_crowded =
+		state->waiter_count > ROOM || state->owner_times->readers.all.count > MANY_READERS;
 	struct task_ref holder = *span->holder;
 
-	if (state->waiter_count <= ROOM || !(matcher->needs & NEED_HOLDER_COMMS) ||
+	if (!is_crowded || !(matcher->needs & NEED_HOLDER_COMMS) ||
 	    matcher->needs & NEED_HOLDER_TASKS ||
 	    span->ns * ROOM >= span->to - state->waiters.first->interval.start)
 		return account_for(matcher, &holder, why, in_stall);

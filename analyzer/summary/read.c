@@ -1,121 +1,11 @@
-/* Reads stored summaries. The version and the checksum are verified before any line is parsed. */
-#include <ctype.h>
-#include <limits.h>
+/* Reads what the lines of one stored summary say, in any version of the format. */
 #include <math.h>
-#include <zlib.h>
 
-#include "analyzer/summary/schema.h"
-#include "base/text_file.h"
+#include "analyzer/summary/lines.h"
 #include "base/units.h"
-
-enum { MAX_PAIRS = 16 };
-
-/* One line, taken apart: word name=123 name="text" */
-struct line {
-	const char *word;
-	struct member pairs[MAX_PAIRS]; /* numbers and texts, under distinct names */
-	size_t count;
-};
 
 /* Keeps bucket counters from overflowing; no machine makes this many intervals in years. */
 #define MAX_DURATIONS BIT(44)
-
-/*
- * Unescapes in place from after the opening quote. Returns the text after the closing quote, or
- * NULL.
- */
-static char *unquote(char *text)
-{
-	char *from = text + strcspn(text, "\"\\"), *to = from;
-
-	for (; *from != '"'; to++) {
-		if (*from != '\\') {
-			*to = *from++;
-		} else if (from[1] == 'x' && isxdigit((unsigned char)from[2]) &&
-			   isxdigit((unsigned char)from[3])) {
-			*to = (char)strtoul((const char[]){ from[2], from[3], '\0' }, NULL, 16);
-			from += 4;
-		} else {
-			return NULL;
-		}
-		if (!*to)
-			return NULL;
-	}
-	*to = '\0';
-	return from + 1;
-}
-
-static char *scan_value(char *text, struct value *value)
-{
-	if (*text == '"') {
-		*value = value_text(text + 1);
-		return unquote(text + 1);
-	}
-	*value = value_uint(0);
-
-	const char *rest = scan_whole(text, &value->uint);
-	return rest ? text + (rest - text) : NULL;
-}
-
-/* Splits `text` in place; the line then points into it. */
-static struct error *line_split(char *text, struct line *line)
-{
-	char *next = text + strspn(text, " ");
-
-	line->word = next;
-	line->count = 0;
-	for (next += strcspn(next, " "); *next; line->count++) {
-		struct member *pair = &line->pairs[line->count];
-		char *equals = strchr(next, '=');
-
-		if (*next != ' ' || !equals || line->count == MAX_PAIRS)
-			return error_new("expected name=value");
-		*next = *equals = '\0';
-		pair->key = next + 1;
-		next = scan_value(equals + 1, &pair->value);
-		if (!next)
-			return error_new("'%.40s' has a malformed value", pair->key);
-		for (size_t i = 0; i < line->count; i++)
-			if (strcmp(line->pairs[i].key, pair->key) == 0)
-				return error_new("'%.40s' is given twice", pair->key);
-	}
-	return NULL;
-}
-
-static bool store(const struct stored_field *field, struct value value, void *member)
-{
-	if ((field->type == STORED_TEXT) != (value.kind == VALUE_TEXT))
-		return false;
-	switch (field->type) {
-	case STORED_NUMBER:
-		*(uint64_t *)member = value.uint;
-		return true;
-	case STORED_SMALL:
-		*(unsigned *)member = (unsigned)value.uint;
-		return value.uint <= UINT_MAX;
-	case STORED_FLAG:
-		*(bool *)member = value.uint;
-		return value.uint <= 1;
-	default:
-		*(const char **)member = value.text;
-		return true;
-	}
-}
-
-/* Sets the members of `object` that the line names. A name not in `fields` is an error. */
-static struct error *line_store(const struct line *line, const struct stored_field *fields,
-				void *object)
-{
-	for (const struct member *pair = line->pairs; pair < line->pairs + line->count; pair++) {
-		const struct stored_field *field = fields;
-
-		while (field->name && strcmp(field->name, pair->key) != 0)
-			field++;
-		if (!field->name || !store(field, pair->value, (char *)object + field->offset))
-			return error_new("unexpected '%.40s' in '%s'", pair->key, line->word);
-	}
-	return NULL;
-}
 
 /* "640 3x2 1": the distance from the bucket before, and a count unless it is 1. */
 static bool add_buckets(const char *text, const struct duration_stats *durations,
@@ -163,76 +53,6 @@ static struct error *line_add_durations(const struct line *line, bool has_bucket
 enum {
 	MAX_EVENTS = 10000 /* several times what a kernel has */
 };
-
-struct lines {
-	const char *next, *end;
-	size_t number; /* of the last line taken */
-};
-
-/* Takes the next line, without its LF or CRLF. False if no line is left. */
-static bool take_line(struct lines *lines, const char **text, size_t *length)
-{
-	if (lines->next == lines->end)
-		return false;
-
-	const char *newline = memchr(lines->next, '\n', (size_t)(lines->end - lines->next));
-	*text = lines->next;
-	*length = (size_t)((newline ? newline : lines->end) - *text);
-	*length -= *length && (*text)[*length - 1] == '\r';
-	lines->next = newline ? newline + 1 : lines->end;
-	lines->number++;
-	return true;
-}
-
-/* Whether the line is the prefix and a number. */
-static bool is_numbered(const char *text, size_t length, const char *prefix, uint64_t *number)
-{
-	size_t start = strlen(prefix);
-
-	return length > start && length <= start + 10 && memcmp(text, prefix, start) == 0 &&
-	       scan_whole(text + start, number) == text + length;
-}
-
-static unsigned long checksum_line(unsigned long sum, const char *text, size_t length)
-{
-	return crc32_z(crc32_z(sum, (const unsigned char *)text, length),
-		       (const unsigned char *)"\n", 1);
-}
-
-/* Verifies one summary's version and checksum, and sets `body` to the lines between them. */
-static struct error *take_frame(struct lines *lines, struct lines *body, uint64_t *version)
-{
-	const char *text = "";
-	size_t length = 0;
-	uint64_t number;
-
-	take_line(lines, &text, &length);
-	if (!is_numbered(text, length, SUMMARY_MAGIC, &number) || !number)
-		return error_new("line %zu: expected '" SUMMARY_MAGIC "VERSION'", lines->number);
-	if (number > SUMMARY_VERSION)
-		return error_new(
-			"is a summary of version %s, and this lockscope reads up to version %d; "
-			"use a newer one",
-			format_count(number).text, SUMMARY_VERSION);
-
-	*version = number;
-
-	unsigned long sum = checksum_line(0, text, length);
-	for (*body = *lines; take_line(lines, &text, &length);
-	     sum = checksum_line(sum, text, length)) {
-		if (!is_numbered(text, length, "end crc32=", &number))
-			continue;
-		body->end = text;
-		return number == sum
-			       ? NULL
-			       : error_new(
-					 "line %zu: the checksum is wrong: the summary was edited, "
-					 "damaged or truncated",
-					 lines->number);
-	}
-	return error_new("the summary is truncated: it stops at line %zu, before its end",
-			 lines->number);
-}
 
 struct reader {
 	struct result *summary;
@@ -579,19 +399,15 @@ static void complete_account(struct result *summary)
 		account_set_aside(&metadata->account, aside);
 }
 
-static struct error *read_one(struct lines *lines, struct result *summary)
+struct error *summary_read_body(struct lines body, uint64_t version, struct result *summary)
 {
 	struct reader reader = { .summary = summary };
 	struct error *error = NULL;
 	AUTO_VEC text_buffer copy = { 0 };
-	struct lines body = { 0 };
 	struct line line = { .word = "" };
 	const char *text;
 	size_t length;
 
-	uint64_t version = 0;
-
-	TRY(take_frame(lines, &body, &version));
 	while (!error && take_line(&body, &text, &length)) {
 		copy.count = 0;
 		text_add_bytes(&copy, text, length);
@@ -607,146 +423,4 @@ static struct error *read_one(struct lines *lines, struct result *summary)
 	else if (!error)
 		error = error_new("the summary names no recording");
 	return error_wrap(error, "line %zu", body.number);
-}
-
-/* Where a summary starts in this line, or NULL. It can start in mid-line after a truncated one. */
-static const char *find_start(const char *text, size_t length)
-{
-	const char *end = text + length, *digits = end;
-	const size_t magic = strlen(SUMMARY_MAGIC);
-
-	while (digits > text && isdigit((unsigned char)digits[-1]))
-		digits--;
-	return digits < end && (size_t)(digits - text) >= magic &&
-			       memcmp(digits - magic, SUMMARY_MAGIC, magic) == 0
-		       ? digits - magic
-		       : NULL;
-}
-
-/* Takes the lines up to the next summary, or to the end of this one. False if none are left. */
-static bool take_piece(struct lines *lines, struct lines *piece)
-{
-	const char *text;
-	size_t length;
-	uint64_t number;
-
-	*piece = *lines;
-	while (take_line(lines, &text, &length)) {
-		const char *start = find_start(text, length);
-
-		if (start && start > piece->next) {
-			lines->next = start;
-			lines->number--;
-			break;
-		}
-		if (is_numbered(text, length, "end crc32=", &number))
-			break;
-	}
-	piece->end = lines->next;
-	return piece->next < piece->end;
-}
-
-static const char *find_in(const struct lines *piece, const char *text)
-{
-	return memmem(piece->next, (size_t)(piece->end - piece->next), text, strlen(text));
-}
-
-/* Whether the piece is a summary or a fragment of one, rather than a banner or blank lines. */
-static bool is_of_summary(struct lines piece)
-{
-	const char *text;
-	size_t length;
-
-	if (find_in(&piece, "end crc32=") || find_in(&piece, "scope source=\""))
-		return true;
-	while (take_line(&piece, &text, &length))
-		if (length &&
-		    (find_start(text, length) ||
-		     (length <= strlen(SUMMARY_MAGIC) && memcmp(text, SUMMARY_MAGIC, length) == 0)))
-			return true;
-	return false;
-}
-
-/* Names a damaged summary for an error: "the summary of host db7", or by its line. */
-static char *name_of(const struct lines *piece)
-{
-	static const char key[] = " host=\"";
-	const char *host = find_in(piece, key);
-	const char *end =
-		host ? memchr(host + strlen(key), '"', (size_t)(piece->end - host) - strlen(key))
-		     : NULL;
-
-	if (!end)
-		return mem_printf("the summary at line %zu", piece->number + 1);
-	host += strlen(key);
-	return mem_printf("the summary of host %.*s", (int)min_u64((size_t)(end - host), 255),
-			  host);
-}
-
-/* `first_lines` has the line at which each earlier summary starts, by the hash of its text. */
-static struct error *add_piece(struct lines piece, number_map *first_lines, struct result *out)
-{
-	CLEANUP(result_free) struct result next = { .path = out->path };
-	const size_t line = piece.number + 1;
-	uint64_t hash = 0;
-	const char *text;
-	size_t length;
-
-	for (struct lines rest = piece; take_line(&rest, &text, &length);)
-		hash = hash_pair(hash, hash_bytes(text, length));
-	TRY(read_one(&piece, &next));
-
-	const size_t first = map_get_number(first_lines, hash, line);
-	if (first != line)
-		return error_new("line %zu: is the same summary as at line %zu", line, first);
-	map_put_number(first_lines, hash, line);
-	if (out->tables.count)
-		return summary_merge(out, &next);
-	*out = next;
-	next = (struct result){ 0 };
-	return NULL;
-}
-
-struct error *summary_read_stream(const char *text, size_t size, struct result *out,
-				  struct strlist *lost)
-{
-	AUTO_VEC text_buffer decoded = { 0 };
-	number_map first_lines = { 0 };
-	size_t first_other = 0; /* the first line outside any summary */
-
-	text_add_bytes(&decoded, text, size);
-	TRY(error_wrap(text_file_decode(&decoded), "%s", out->path));
-
-	struct lines lines = { decoded.items, decoded.items + decoded.count, 0 }, piece;
-	while (take_piece(&lines, &piece)) {
-		if (!is_of_summary(piece)) {
-			if (!first_other && piece.next + strspn(piece.next, " \t\r\n") < piece.end)
-				first_other = piece.number + 1;
-			continue;
-		}
-
-		struct error *error = add_piece(piece, &first_lines, out);
-		AUTO_FREE char *name = error ? name_of(&piece) : NULL;
-
-		if (error)
-			strlist_add(lost, "%s: %s (%s)", out->path, error->message, name);
-		error_free(error);
-	}
-	map_free(&first_lines);
-	if (!out->tables.count)
-		return lost->lines.count ? error_new("%s", lost->lines.items[0])
-					 : error_new("%s: holds no summary", out->path);
-	if (first_other)
-		strlist_add(&out->metadata.warnings,
-			    "%s: text that is no summary was skipped, first at line %zu", out->path,
-			    first_other);
-	return NULL;
-}
-
-struct error *summary_read(const char *text, size_t size, struct result *out)
-{
-	CLEANUP(strlist_free) struct strlist lost = { 0 };
-
-	TRY(summary_read_stream(text, size, out, &lost));
-	return lost.lines.count ? error_new("%s", lost.lines.items[0]) : NULL;
 }
