@@ -38,7 +38,7 @@ def script_event(time_us: int, tid: int, event: str, *functions: str) -> str:
 
 
 def write_queue(path: pathlib.Path, waits: int) -> Truth:
-    """A thousand threads take turns at one mutex, and each queues again as it gets it."""
+    """A thousand threads take turns at one spinlock, so each wait is blamed on all the others."""
     threads = 1000
     with path.open("w") as file:
         for turn in range(waits + threads):
@@ -46,8 +46,8 @@ def write_queue(path: pathlib.Path, waits: int) -> Truth:
             if turn >= threads:
                 file.write(script_event(now_us, tid, f"lock:contention_end: {FIRST_LOCK:#x} (ret=0)"))
             if turn < waits:
-                file.write(script_event(now_us + 1, tid, f"lock:contention_begin: {FIRST_LOCK:#x} (flags=MUTEX)",
-                                        "__mutex_lock", f"update_object_{tid % 8}"))
+                file.write(script_event(now_us + 1, tid, f"lock:contention_begin: {FIRST_LOCK:#x} (flags=SPIN)",
+                                        "_raw_spin_lock", f"update_object_{tid % 8}"))
     return truth(2 * waits, waits, waits * (2 * threads - 1) * 1000)
 
 
