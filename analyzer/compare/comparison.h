@@ -155,12 +155,17 @@ static inline double change_pct(const struct change *change)
 	return amount == 0 ? 0 : 100 * amount / change->sides[BEFORE].median;
 }
 
-/* The time that tasks waited or spun for a row's locks; 0 for NULL. */
+/* The time that tasks waited or spun. */
+static inline uint64_t stats_waiting(const struct stats *stats)
+{
+	return max_u64(add_u64(stats->waits.total, stats->open_waits.total),
+		       stats->counters[COUNT_SPIN_NS]);
+}
+
+/* 0 for NULL. */
 static inline uint64_t row_waiting(const struct row *row)
 {
-	return row ? max_u64(add_u64(row->stats.waits.total, row->stats.open_waits.total),
-			     row->stats.counters[COUNT_SPIN_NS])
-		   : 0;
+	return row ? stats_waiting(&row->stats) : 0;
 }
 
 /* The mean length of a side's runs, or 0 if they have no times. */

@@ -54,7 +54,7 @@ void comparison_add_frames(struct comparison *comparison, const struct rowset *t
 	vec_each(row, &table->rows) {
 		struct value cells[MAX_FIELDS] = { (*row)->cells[0] };
 
-		if (!cell_is_made_up(table->fields[0], cells[0]))
+		if (!cells[0].text || !cell_is_made_up(table->fields[0], cells[0]))
 			continue;
 
 		const char *frame = stack < 0 ? (*row)->cells[entry].text

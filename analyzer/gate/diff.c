@@ -199,21 +199,21 @@ static void check_symbols(const struct diff *diff, struct strlist *lines)
 	double nameless[SIDES];
 
 	for (size_t i = 0; i < SIDES; i++) {
-		uint64_t ns = row_waiting(&(struct row){ .stats = sides[i].nameless }), made_up = 0;
+		uint64_t ns = stats_waiting(&sides[i].nameless), made_up = 0;
 
 		vec_each(row, &sides[i].sum.rows)
 			if (cell_lacks_name(sides->sum.fields[0], (*row)->cells[0]) ||
 			    (sides[i].metadata.quality.unnamed_variables &&
 			     cell_is_made_up(sides->sum.fields[0], (*row)->cells[0])))
-				made_up = add_u64(made_up, row_waiting(*row));
+				made_up = add_u64(made_up, stats_waiting(&(*row)->stats));
 		nameless[i] = (double)max_u64(ns, made_up) / sides[i].divisors;
 	}
 
 	const size_t poorer = nameless[AFTER] > nameless[BEFORE] ? AFTER : BEFORE;
 	const struct side *richer = &sides[!poorer];
-	const double all = (double)row_waiting(&(struct row){ .stats = richer->sum.total });
+	const double all = (double)stats_waiting(&richer->sum.total);
 	vec_each(row, &richer->sum.rows) {
-		const double waiting = (double)row_waiting(*row);
+		const double waiting = (double)stats_waiting(&(*row)->stats);
 
 		if (cell_lacks_name(sides->sum.fields[0], (*row)->cells[0]) ||
 		    100 * waiting <= diff->options.min_share_pct * all ||

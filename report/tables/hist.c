@@ -193,16 +193,17 @@ struct error *report_hist(struct report *report, const struct scale *scale)
 		if (durations_of(&chart, *row)->count)
 			vec_push(&rows, *row);
 
-	const size_t shown = report_row_count(report, rows.count, DEFAULT_CHARTS);
-	compose_row_count(&document, shown, rows.count);
+	const size_t all = rows.count;
+	rows.count = report_row_count(report, all, DEFAULT_CHARTS);
+	compose_row_count(&document, rows.count, all);
 	compose(&chart, &result);
 	report_warn(report, &result.metadata.warnings);
 	chart.printer = report_printer(report, &document);
-	for (size_t i = 0; i < shown; i++) {
-		const struct duration_stats *durations = durations_of(&chart, rows.items[i]);
+	vec_each(row, &rows) {
+		const struct duration_stats *durations = durations_of(&chart, *row);
 		struct distribution distribution = distribution_of(durations, scale);
 
-		columns_read(&chart.layout, rows.items[i], chart.cells);
+		columns_read(&chart.layout, *row, chart.cells);
 		if (report->print.format == FORMAT_JSON)
 			print_nested(&chart, &distribution, durations->count);
 		else
