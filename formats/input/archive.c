@@ -329,7 +329,8 @@ static struct error *reader_open(struct reader *reader)
 	if (packing->filter && archive_read_append_filter(archive, packing->filter) != ARCHIVE_OK)
 		return error_new("%s: this libarchive cannot unpack %s",
 				 reader->packed->source.path, packing->name);
-	(packing->filter ? archive_read_support_format_raw : packing->support_format)(archive);
+	(packing->support_format ? packing->support_format
+				 : archive_read_support_format_raw)(archive);
 	archive_read_set_seek_callback(archive, seek_packed);
 	return archive_read_open(archive, reader, NULL, read_packed, NULL) == ARCHIVE_OK
 		       ? NULL

@@ -139,7 +139,7 @@ struct error *volumes_split(const char *text, size_t size, volume_list *volumes)
 	const char *end = text + size;
 
 	do {
-		struct volume volume;
+		struct volume volume = { .records = text };
 
 		TRY(read_volume(&text, end, &volume));
 		vec_push(volumes, volume);
