@@ -107,6 +107,7 @@ static struct table_request waits_by(const char *names)
 
 void evidence_plan(struct plan *plan)
 {
+	const size_t first = plan->tables.count;
 	struct table_request tables[EVIDENCE_TABLES] = {
 		[EVIDENCE_LOCKS] = { { .keys = key_list_of("name") },
 				     .measures = measure_list_of(EVIDENCE_MEASURES) },
@@ -131,6 +132,7 @@ void evidence_plan(struct plan *plan)
 			spec->max_rows = MAX_DETAIL_ROWS;
 			spec->parent_keys = 1;
 		}
+		spec->parent_table = first;
 		vec_push(&plan->tables, tables[i]);
 	}
 }
@@ -426,6 +428,7 @@ static struct error *add_source(struct input *first, const struct plan *asked,
 {
 	CLEANUP(plan_free)
 	struct plan plan = { asked->query, asked->asker, HAS_LOCKS,
+			     .defers_details = asked->defers_details,
 			     .explained_locks = asked->explained_locks };
 	CLEANUP(input_close) struct input *input = NULL;
 	CLEANUP(result_free) struct result result = { 0 };
@@ -557,8 +560,8 @@ struct error *evidence_gather(struct inputs *inputs, const struct plan *asked, s
 	struct plan plan = { asked->query, asked->asker, .capabilities = HAS_LOCKS };
 	AUTO_FREE struct evidence *each = mem_alloc(inputs->list.count, sizeof(*each));
 
-	/* A lock that is small in one input may be large in the sum. */
-	plan.explained_locks = inputs->list.count > 1 ? SIZE_MAX : asked->explained_locks;
+	plan.defers_details = inputs->list.count == 1;
+	plan.explained_locks = asked->explained_locks;
 	evidence_plan(&plan);
 
 	struct error *error =
@@ -566,5 +569,11 @@ struct error *evidence_gather(struct inputs *inputs, const struct plan *asked, s
 	for (size_t i = 0; i < inputs->list.count; i++)
 		evidence_free(&each[i]);
 	strlist_add_all(&out->metadata.warnings, &inputs->left_out);
+	/* -E 0 on a big host looks up thousands of names among millions of rows. */
+	vec_each(source, &out->sources) {
+		rowset_sort_by_name(&source->tables[EVIDENCE_WAITERS]);
+		rowset_sort_by_name(&source->tables[EVIDENCE_HOLDERS]);
+		rowset_sort_by_name(&source->tables[EVIDENCE_STEPS]);
+	}
 	return error;
 }

@@ -304,12 +304,13 @@ static void find_busiest(struct finding *finding)
 static void find_burst(struct finding *finding)
 {
 	const struct rowset *steps = &finding->from->tables[EVIDENCE_STEPS];
+	const struct row_range near = rowset_near_name(steps, finding->name);
 	const uint64_t step = steps->step_ns;
 	uint64_t origin = UINT64_MAX, latest = 0;
 
-	if (!steps->rows.count)
+	if (!near.count)
 		return;
-	vec_each(row, &steps->rows) {
+	vec_each(row, &near) {
 		origin = min_u64(origin, cell_of(steps, *row, "time_ns").uint);
 		latest = max_u64(latest, cell_of(steps, *row, "time_ns").uint);
 	}
@@ -319,7 +320,7 @@ static void find_burst(struct finding *finding)
 	uint64_t inside = 0;
 	size_t first = 0;
 
-	vec_each(row, &steps->rows)
+	vec_each(row, &near)
 		if (text_equal((*row)->cells[0].text, finding->name))
 			costs[(cell_of(steps, *row, "time_ns").uint - origin) / step] +=
 				cost_of(steps, &(*row)->stats);

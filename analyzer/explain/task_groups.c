@@ -153,6 +153,7 @@ struct task_groups task_groups_of(const struct rowset *table, const char *name)
 	const bool holds = key_list_traits(&table->keys) & KEY_OF_HOLDER;
 	struct task_groups groups = no_groups(GROUP_KEYS, 0);
 	struct rowset *out = &groups.table;
+	const struct row_range near = rowset_near_name(table, name);
 	int positions[MAX_FIELDS];
 
 	for (size_t i = 0; i < out->field_count; i++)
@@ -160,7 +161,7 @@ struct task_groups task_groups_of(const struct rowset *table, const char *name)
 			rowset_field(table, i >= COUNT_OF(holder_fields) ? out->fields[i]->key
 					    : holds			 ? holder_fields[i]
 									 : waiter_fields[i]);
-	vec_each(row, &table->rows) {
+	vec_each(row, &near) {
 		if (!text_equal((*row)->cells[0].text, name))
 			continue;
 

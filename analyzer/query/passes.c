@@ -107,23 +107,22 @@ static struct error *focus_begin(struct sink *sink, struct pass *pass)
 	return NULL;
 }
 
-struct error *input_rerun_details(struct input *input, const struct plan *plan,
-				  const struct rowset *parent, size_t rows, struct rowset *tables)
+/* Reruns the details of the plan's table at `of`, or of any if that is SIZE_MAX. */
+static struct error *rerun_details(struct input *input, const struct plan *plan, size_t of,
+				   const struct rowset *parent, size_t rows, struct rowset *tables)
 {
 	CLEANUP(input_plan_free) struct input_plan definite = { 0 };
-	struct focus focus = { .sink = { .begin = focus_begin } };
+	struct focus focus = { .sink = { .begin = focus_begin }, &input->trace->locks };
 	AUTO_VEC sink_list views = { 0 };
 	const bool is_by_name = parent->keys.count && parent->keys.items[0]->traits & KEY_NAME;
 
-	if (!input || !input->trace)
-		return NULL;
 	TRY(plan_for_input(plan, &input->traits, &definite));
 	vec_each(spec, &definite.tables) {
+		spec->is_skipped |= of != SIZE_MAX && spec->parent_table != of;
 		spec->max_rows = 0;
 		spec->parent = spec->parent_keys ? parent : NULL;
 		spec->parent_rows = rows;
 	}
-	focus.locks = &input->trace->locks;
 	for (size_t i = 0; is_by_name && i < rows; i++)
 		map_put_number(&focus.names, aggregate_first_id(parent->rows.items[i]), 1);
 	if (is_by_name)
@@ -132,6 +131,63 @@ struct error *input_rerun_details(struct input *input, const struct plan *plan,
 	struct error *error = rerun(input, &plan->query, &definite, &views, tables);
 	map_free(&focus.names);
 	return error;
+}
+
+struct error *input_rerun_details(struct input *input, const struct plan *plan,
+				  const struct rowset *parent, size_t rows, struct rowset *tables)
+{
+	return input && input->trace ? rerun_details(input, plan, SIZE_MAX, parent, rows, tables)
+				     : NULL;
+}
+
+/* Hangs come first. The names break ties, since ids depend on the timing of threads. */
+static int costliest_first(const void *left, const void *right)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	const struct loads of_a = loads_of(&a->stats), of_b = loads_of(&b->stats);
+	int order = compare_u64(stats_rare(&b->stats)->hangs, stats_rare(&a->stats)->hangs);
+
+	order = order ? order : compare_u64(of_b.waits.total_ns, of_a.waits.total_ns);
+	order = order ? order : compare_u64(of_b.waits.count, of_a.waits.count);
+	order = order ? order : compare_u64(of_b.holds.total_ns, of_a.holds.total_ns);
+	return order ? order : value_compare(a->cells[0], b->cells[0]);
+}
+
+static bool without_histograms(UNUSED const void *context, UNUSED const struct row *row,
+			       UNUSED struct value *cells, struct stats *stats)
+{
+	stats->waits.histogram = stats->open_waits.histogram = stats->holds.histogram = NULL;
+	return true;
+}
+
+/*
+ * The rows that will be shown depend on other inputs too, so this one gives the details of its own
+ * costliest. Each other row enters the details whole, with their further keys unknown.
+ */
+static struct error *complete_details(struct input *input, const struct plan *plan, size_t of,
+				      struct result *out)
+{
+	enum { DETAILED_ROWS = 100 };
+	struct rowset *tables = out->tables.items, ranked = tables[of];
+	const size_t detailed =
+		min_u64(max_u64(plan->explained_locks, DETAILED_ROWS), ranked.rows.count);
+	AUTO_VEC VEC(struct rowset *) details = { 0 };
+
+	for (size_t i = 0; i < plan->tables.count; i++)
+		if (tables[i].is_too_large && plan->tables.items[i].spec.parent_table == of)
+			vec_push(&details, &tables[i]);
+	if (!details.count)
+		return NULL;
+	vec_sort(&ranked.rows, costliest_first);
+	TRY(rerun_details(input, plan, of, &ranked, detailed, tables));
+	if (detailed == ranked.rows.count)
+		return NULL;
+	ranked.rows.items += detailed;
+	ranked.rows.count -= detailed;
+	vec_each(table, &details)
+		if ((*table)->keys.items[0] == ranked.keys.items[0] && !(*table)->step_ns)
+			rowset_regroup(*table, &ranked, without_histograms, NULL);
+	return NULL;
 }
 
 /* Naming a program's frames is the dearest part of a stack, and tells nothing of a kernel lock. */
@@ -250,8 +306,13 @@ struct error *passes_run(struct input *input, const struct plan *plan, struct in
 	else if (is_too_large && !out->metadata.recordings.count)
 		TRY(run_without_details(input, &plan->query, definite, out));
 
-	/* Details wait for input_rerun_details(). */
+	/* Details need their parents first. */
 	vec_each(spec, &definite->tables)
 		spec->is_skipped |= spec->is_detail || spec->max_rows;
-	return rerun(input, &plan->query, definite, &(sink_list){ 0 }, out->tables.items);
+	TRY(rerun(input, &plan->query, definite, &(sink_list){ 0 }, out->tables.items));
+	if (plan->defers_details && input->traits.is_alone)
+		return NULL;
+	for (size_t parent = 0; parent < plan->tables.count; parent++)
+		TRY(complete_details(input, plan, parent, out));
+	return NULL;
 }

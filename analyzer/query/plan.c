@@ -178,7 +178,7 @@ static void choose_breakdown(const struct input_traits *input, const struct tabl
 	spec->skips_nested = !table_counts_nested(&parent);
 	spec->is_skipped = offered.count;
 	if (!has_events(input))
-		spec->max_parts = spec->max_rows = spec->is_detail = 0;
+		spec->max_parts = 0;
 	for (size_t i = 0; spec->is_skipped && i < offered.count && !by_time; i++) {
 		const struct key *key = offered.items[i];
 
@@ -226,7 +226,7 @@ static void choose_served(const struct input_traits *input, struct table_spec *s
 			spec->keys.items[spec->keys.count++] = offered.items[i];
 	spec->is_skipped = spec->keys.count < min_u64(offered.count, 2);
 	/* A profile's rows are merged by name after its pass, so no later pass can pick them. */
-	if (!has_events(input) || input->source->estimated)
+	if (input->source->estimated)
 		spec->max_rows = spec->is_detail = 0;
 }
 

@@ -46,6 +46,7 @@ struct plan {
 	uint32_t capabilities; /* required of each input */
 	bool needs_events;     /* refuse a summary or lock_stat; views imply this */
 	bool has_evidence;     /* for a verdict, which names programs' functions only in passing */
+	bool defers_details;   /* of a lone input: the caller will call input_rerun_details() */
 	const char *of;
 	size_t explained_locks; /* how many need their details, if more than usual; or SIZE_MAX */
 	VEC(struct table_request) tables;

@@ -29,8 +29,8 @@ struct table_spec {
 	bool is_detail;
 
 	/* A breakdown has the keys of a parent table, and then at most one more. */
-	size_t parent_keys;
-	size_t max_parts; /* if not 0, the rows kept under each parent row */
+	size_t parent_table, parent_keys; /* its index in the plan, and how many keys it has */
+	size_t max_parts;		  /* if not 0, the rows kept under each parent row */
 	/*
 	 * If not NULL, break down only the first `parent_rows` rows of this table from an earlier
 	 * pass.

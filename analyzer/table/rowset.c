@@ -344,6 +344,38 @@ void rowset_sort(struct rowset *rowset, const struct measure_list *order, bool t
 	free(ranked);
 }
 
+static int by_first_cell(const void *a, const void *b)
+{
+	return value_compare((*(struct row *const *)a)->cells[0],
+			     (*(struct row *const *)b)->cells[0]);
+}
+
+void rowset_sort_by_name(struct rowset *rowset)
+{
+	vec_sort(&rowset->rows, by_first_cell);
+	rowset->is_sorted_by_name = true;
+}
+
+struct row_range rowset_near_name(const struct rowset *rowset, const char *name)
+{
+	struct row *const *rows = rowset->rows.items;
+	size_t first = 0, end = rowset->rows.count;
+
+	if (!rowset->is_sorted_by_name)
+		return (struct row_range){ rows, end };
+	while (first < end) {
+		const size_t middle = first + (end - first) / 2;
+
+		if (value_compare(rows[middle]->cells[0], value_text(name)) < 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	while (end < rowset->rows.count && text_equal(rows[end]->cells[0].text, name))
+		end++;
+	return (struct row_range){ end > first ? rows + first : NULL, end - first };
+}
+
 int rowset_field(const struct rowset *rowset, const char *key)
 {
 	int best = -1, position = 0;

@@ -39,6 +39,7 @@ struct rowset {
 	struct wait_history *history; /* of the total; or NULL */
 	bool is_skipped;   /* the input cannot serve this optional table, which is empty */
 	bool is_too_large; /* the table outgrew its row limit, and is empty */
+	bool is_sorted_by_name;
 	bool has_one_boot; /* all rows are of one recording, so labels identify rows too */
 	uint64_t step_ns;  /* of a time key */
 
@@ -98,6 +99,16 @@ void rowset_keep_top(struct rowset *rowset, const struct measure *by, size_t cou
  * Sorts by each measure in turn, descending, then by name. `time_first` sorts by time step first.
  */
 void rowset_sort(struct rowset *rowset, const struct measure_list *order, bool time_first);
+
+struct row_range {
+	struct row *const *items;
+	size_t count;
+};
+
+/* Sorts a finished rowset by its first cell alone. */
+void rowset_sort_by_name(struct rowset *rowset);
+/* The rows whose first cell may be this name: all, unless they were sorted by name. */
+struct row_range rowset_near_name(const struct rowset *rowset, const char *name);
 
 /* The index of the cell with this JSON key, or -1. A key named like the field is preferred. */
 int rowset_field(const struct rowset *rowset, const char *key);

@@ -64,6 +64,7 @@ void page_plan(struct plan *plan)
 					    .max_parts = MAX_PARTS },
 					  .key_choice = KEYS_OF_BREAKDOWN });
 	plan->explained_locks = 0;
+	plan->defers_details = true;
 	evidence_plan(plan);
 }
 

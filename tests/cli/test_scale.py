@@ -194,6 +194,17 @@ class RankedFirst(Scenario):
             b.wait(400, 401, A - 64, b.SPINLOCK, tid=500, stack=self.called_by("other"))])
         self.assertEqual([group["comm"] for group in self.json("explain")["rows"][0]["waiters"]], ["job2", "job1"])
 
+    def test_a_lock_without_details_in_one_of_two_inputs_has_that_part_unknown(self):
+        """small0 has the shortest waits of the crowded input, 200 of 1 ns, and leads in the other."""
+        self.record(b.comm(1, "late", tid=1), name="other.data",
+                    *b.wait(10, 10**9 + 10, A + 64, b.SPINLOCK, tid=1,
+                            stack=self.called_by("small0", primitive="_raw_spin_lock")))
+        self.crowded(with_lockdep=False)
+        small, costly = self.json("explain", "perf.data", "other.data")["rows"][:2]
+        self.assertEqual([(group["comm"], group["share_pct"]) for group in small["waiters"]],
+                         [("late", 99.99998), (None, 0.00002)])
+        self.assertEqual([group["comm"] for group in costly["waiters"]], ["job2", "job1"])
+
     def test_the_page_gets_its_histories_with_the_details(self):
         self.crowded(with_lockdep=False)
         row = Page(self.lockscope("--format", "html").stdout).rows[0]
