@@ -1,8 +1,10 @@
 """Which of a program's waits are idle, stuck or unseen, who held the lock, and where it spins."""
 
+import re
 import struct
 
 from tests import builder as b
+from tests.cli.scenario import Scenario
 from tests.cli.support import Case
 from tests.cli.test_user_futex import ALL, ETIMEDOUT, JOIN, OTHER, TIMED, WAKE, WORD, FutexCase, call
 from tests.cli.test_user_probes import held
@@ -181,6 +183,17 @@ class Symbols(RuntimeCase, VerdictCase):
         self.run_as("app", call(MS, 9 * MS, user_stack=self.under("take")))
         self.assertEqual(self.gate("class=big_lock wait_total < 1ms", "--symfs", "."), 3)
         self.assertIn("no build id", " ".join(self.quality("--symfs", ".")["warnings"]))
+
+
+class SharedSymbols(Scenario):
+    def test_files_without_symbols_are_listed_once_for_all_sources(self):
+        spinning = self.kernel.stack("native_queued_spin_lock_slowpath", "futex_wake", "__x64_sys_futex")
+        self.record(*(b.mmap(0, f"/nowhere/{name}", start, 0x8000)
+                      for name, start in (("app", 0x400000), ("waits.so", 0x500000), ("spins.so", 0x700000))),
+                    *([b.futex_enter(at, 0x601000, pid=1, user_stack=[0x501000, 0x401000]), b.futex_exit(at + MS, pid=1),
+                       b.sample(at + 5, period=MS, pid=1, stack=spinning, user_stack=[0x701000, 0x401000])]
+                      for at in range(4 * MS, 200 * MS, 4 * MS)))
+        self.assertEqual(re.findall("no symbols for (.*):", self.lockscope("explain").stderr), ["app, spins.so, waits.so"])
 
 
 class Spinning(Case):
