@@ -45,9 +45,7 @@ struct decoder {
 	struct recent_task recent_tasks[RECENT_TASKS]; /* by the low bits of the tid */
 	uint64_t chunk; /* the current chunk's serial number, from 1 */
 
-	/*
-	 * The stack being built, inside frame_space, which leaves room for a marker and its word.
-	 */
+	/* The stack being built, in frame_space, which has room for a marker and its word. */
 	uint64_t *frames;
 	size_t depth;
 	/* Finished stacks that wait to be interned, and the indexes of their events. */

@@ -39,8 +39,7 @@ enum event_kind {
 	EVENT_SOFTIRQ_ENTRY,
 	EVENT_SOFTIRQ_EXIT,
 
-	/* Stacks without times: a task of a dump (task_dump.h), or a sleep whose weight is
-	   `period`. */
+	/* Stacks without times: a task of a dump, or a sleep whose weight is `period`. */
 	EVENT_TASK_ASLEEP,
 	EVENT_TASK_RUNNING,
 	EVENT_OFF_CPU,
@@ -123,8 +122,7 @@ struct event {
 	union {
 		uint64_t address;
 		uint64_t period;   /* of a sample that has no address */
-		uint64_t priority; /* of `tid`, in the low half: from -1 for deadline to 139 for
-				      nice 19 */
+		uint64_t priority; /* of `tid`, in the low half: from -1 (deadline) to 139 */
 	};
 	uint32_t tid;	/* common_pid where there is one; 0 is the idle task of that CPU */
 	uint32_t pid;	/* or PID_UNKNOWN */

@@ -1,6 +1,4 @@
-/*
- * Parses /proc/lock_stat, versions 0.3 and 0.4. Each line stands alone, so grep's output works too.
- */
+/* Parses /proc/lock_stat 0.3 and 0.4. Each line stands alone, so grep's output works too. */
 #pragma once
 
 #include "base/span.h"

@@ -3,8 +3,7 @@
 
 enum {
 	TOP_INSTANCES = 200,
-	/* Above so many rows, details are gathered in a later pass, for only the costliest locks.
-	 */
+	/* Beyond these rows, details are gathered in a later pass, for the costliest locks. */
 	MAX_DETAIL_ROWS = 20000,
 };
 

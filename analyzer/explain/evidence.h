@@ -40,8 +40,7 @@ struct value cell_of(const struct rowset *table, const struct row *row, const ch
 
 struct source_evidence {
 	const struct source *source;
-	bool is_extra; /* never an input's default source, so it only adds the locks that one lacks
-			*/
+	bool is_extra; /* no input's default source: it adds only the locks that one lacks */
 	struct rowset tables[EVIDENCE_TABLES];
 	uint64_t busy_ns;		   /* of its account */
 	VEC(struct blocked_tasks) blocked; /* one for each input with a hang or a long freeze */

@@ -1,5 +1,4 @@
-/* Gathers the evidence of each input: its tables, their details, its hangs and its other sources.
- */
+/* Gathers each input's evidence: its tables and their details, its hangs and its other sources. */
 #include "analyzer/explain/evidence.h"
 #include "analyzer/explain/guide.h"
 #include "analyzer/pass/describe.h"
@@ -260,9 +259,7 @@ static void renew_symbol_warnings(struct trace *trace, const struct strlist *bef
 			strlist_add(&metadata->warnings, "%s: %s", trace->info->path, *line);
 }
 
-/*
- * Reads a recording again for another source. If that fails, the source is left out with a warning.
- */
+/* Reads a recording again for another source, or leaves that out with a warning. */
 static struct error *add_source(struct input *first, const struct plan *asked,
 				const struct source *source, struct evidence *evidence)
 {

@@ -81,8 +81,7 @@ static struct blocked_task describe(struct dump_view *view, const struct dumped_
 	return task;
 }
 
-/* Tasks wait for one lock if lockdep's address, or else their owner or their caller, is the same.
- */
+/* Tasks share a lock if lockdep's address, or else their owner or their caller, is the same. */
 static void add_wait(struct dump_view *view, const struct dumped_task *dumped,
 		     const struct seen_task *seen, struct blocked_task *task, struct map *locks)
 {

@@ -26,9 +26,8 @@ struct blocked_task {
 	const char *waits_for; /* if it sleeps on no lock: "disk I/O" */
 	bool is_idle;	       /* and healthy tasks do so too */
 	bool is_stuck;	       /* by a dump, with or without a lock */
-	bool may_await_lock;  /* its stack is from /proc, and shows neither a lock nor another cause
-			       */
-	const char *incident; /* its place in a dump that has several: "line 120" */
+	bool may_await_lock;   /* its stack is from /proc, and shows no lock and no other cause */
+	const char *incident;  /* its place in a dump that has several: "line 120" */
 };
 
 typedef VEC(struct blocked_task) blocked_list;
@@ -57,8 +56,7 @@ struct hang {
 	bool is_cycle;	  /* the chain's last task waits for a lock earlier in the chain */
 	bool sees_sleeps; /* the input has the stacks of sleeping tasks, which suspects need */
 	bool is_deadlocked;
-	bool end_is_unknown; /* the input ends with the last victim's call, whatever time followed
-			      */
+	bool end_is_unknown; /* the input ends with the last victim's call */
 };
 
 /*

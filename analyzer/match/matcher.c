@@ -330,8 +330,7 @@ void matcher_end_input(struct matcher *matcher)
 	}
 	if (!trace->source)
 		return;
-	/* As the recording starts, a task can be in a wait and in a nested one, or hold any number.
-	 */
+	/* At the start, a task can be in a wait and in a nested one, or hold any number. */
 	observed_unmatched(trace->info, &matcher->quality,
 			   trace->source->contended_only ? 2 * trace->tasks.by_tid.count
 							 : UINT64_MAX,

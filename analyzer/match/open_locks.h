@@ -65,8 +65,7 @@ struct open_lock {
 	struct open_lock *older_on_address, *newer_on_address; /* in the index */
 	uint64_t phase_start;
 	uint64_t phase_off_cpu;	 /* the task's off_cpu_ns at `phase_start` */
-	uint64_t rivals_before;	 /* the other mode's acquisitions and waiters at the start of the
-				    wait */
+	uint64_t rivals_before;	 /* the other mode's acquisitions and waiters as it began */
 	uint64_t stalled_before; /* the lock's stalled time at the start of the wait */
 };
 

@@ -600,8 +600,7 @@ static uint64_t add_reasons(blame_list *blames, uint64_t stalled_ns, uint64_t ow
 	return stalled_ns;
 }
 
-/* The other mode's acquisitions during the wait, less those of the waiters that were there first.
- */
+/* Counts the other mode's acquisitions during the wait, less those of earlier waiters. */
 static void count_overtakes(const struct matcher *matcher, const struct open_lock *entry,
 			    struct interval *wait)
 {

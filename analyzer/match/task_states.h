@@ -59,8 +59,7 @@ void task_states_free(struct task_states *states);
 struct task *task_entering(struct matcher *matcher, const struct event *event);
 /* An event of the task shows that it has a CPU. */
 void task_is_running(struct matcher *matcher, struct task *task, uint64_t now);
-/* Replaces the list by pieces that cover `time` in order. `runs`: the holder cannot be off a CPU.
- */
+/* Fills the list with pieces that cover `time` in order. `runs`: the holder must be on a CPU. */
 void task_states_cut(struct matcher *matcher, const struct task *task, bool runs,
 		     struct time_span time, piece_list *pieces);
 

@@ -105,8 +105,7 @@ struct interval {
 	bool is_deadlocked; /* an open wait in a process whose threads are all stuck */
 	bool is_doubtful;   /* an open hold that may have been released unseen */
 	bool overlapped;    /* a hold that ended while another on its lock was open */
-	uint8_t overtakes;  /* with NEED_HOLDERS: later arrivals of the other mode that got in first
-			     */
+	uint8_t overtakes;  /* with NEED_HOLDERS: later rivals that got in first */
 	uint32_t waiters;   /* on the lock as a wait began, itself included */
 	uint32_t blame_count;
 	uint32_t class;		    /* overrides the lock's class if not 0; for samples */

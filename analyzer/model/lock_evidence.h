@@ -60,6 +60,5 @@ bool lock_next_use(const struct locks *locks, const struct lock *lock, size_t *p
 
 #define RUN_QUEUE_LOCK "rq.__lock"
 
-/* Returns each lock's name, indexed by its id less one, in the locks' arena. Needs settled labels.
- */
+/* Each lock's name, by its id less one, in the locks' arena. Needs settled labels. */
 NEVER_NULL struct lock_name *locks_infer_names(struct locks *locks);

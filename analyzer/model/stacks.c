@@ -196,8 +196,7 @@ static void set_caller(struct stacks *stacks, struct stack *stack, const struct 
 	stack->is_program_spin = kind_is_in(event->kind, BIT(EVENT_OTHER) | BIT(EVENT_OFF_CPU)) &&
 				 is_program_spin(stacks, stack, kernel_caller);
 	stack->caller = find_caller(stacks, stack, kernel_caller, event);
-	/* A trampoline or an interpreter hides the caller, and the next frame is one too far out.
-	 */
+	/* A trampoline or an interpreter hides the caller; the next frame is too far out. */
 	if (stack->caller < stack->count && (stack->frames[stack->caller]->is_trampoline ||
 					     stack->frames[stack->caller]->is_interpreter))
 		stack->caller = stack->count;

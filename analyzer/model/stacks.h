@@ -89,11 +89,9 @@ struct stack {
 	uint32_t first_user;  /* or `whole_count` */
 	uint32_t leaf;	      /* the first frame behind the tracing glue, or `count` */
 	uint32_t caller;      /* or `count` */
-	/* Ids in the recording's names, or 0. The outer caller is the first behind lock wrappers.
-	 */
+	/* Ids in the recording's names, or 0. The outer caller lies behind lock wrappers. */
 	uint32_t caller_name, outer_caller_name, site_name;
-	uint32_t program_function; /* likewise: the innermost of the program itself, behind its
-				      runtimes */
+	uint32_t program_function;	 /* likewise: the program's innermost own function */
 	uint32_t caller_path, leaf_path; /* computed on first use */
 	uint8_t type;			 /* enum lock_type, going by the primitive at the leaf */
 	bool unwound;			 /* user frames come from DWARF, so none is missing */

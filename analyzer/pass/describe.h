@@ -8,8 +8,7 @@ void trace_describe(struct trace *trace, struct metadata *metadata);
 /* Replaces the warnings with the present ones: naming a frame after the pass can raise more. */
 void trace_update_warnings(struct trace *trace, struct metadata *metadata);
 
-/* Sums over the intervals of a pass, for its account (tally.c). Zero it, and set the first member.
- */
+/* Sums over a pass's intervals, for its account (tally.c). Zero it, and set the first member. */
 struct tally {
 	bool seeks_recorder; /* looks for perf's own locks */
 	uint64_t waiters, waits, shortest_ns;

@@ -216,8 +216,7 @@ static void feed(struct pass_state *state, const struct event *events, size_t co
 			continue;
 		matcher_feed(state->pass.matcher, events + fed, i - fed);
 		fed = i;
-		/* Sinks go first: between() excludes its opening event and includes its closing
-		 * one. */
+		/* Sinks go first: between() includes its closing event, not its opening one. */
 		vec_each(sink, state->sinks)
 			if ((*sink)->event_kinds & BIT(events[i].kind))
 				(*sink)->event(*sink, &events[i]);

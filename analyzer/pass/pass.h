@@ -40,9 +40,7 @@ struct sink {
 	/* Forwarded too, but only to a pass's sole sink. */
 	bool (*wants_blames)(struct sink *sink, const struct interval *wait);
 
-	/*
-	 * Receives events of `event_kinds` before they are matched, with stacks for `stack_kinds`.
-	 */
+	/* Receives `event_kinds` before they are matched, with stacks for `stack_kinds`. */
 	void (*event)(struct sink *sink, const struct event *event);
 	uint64_t event_kinds, stack_kinds;
 

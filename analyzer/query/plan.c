@@ -79,8 +79,7 @@ void input_plan_set_needs(struct input_plan *plan, const struct query *query,
 		return;
 	}
 
-	/* Some needs imply others, depending on the source. Needs that cannot be served only cost
-	 * time. */
+	/* Some needs imply others, by the source. Those that cannot be served only cost time. */
 	needs |= source->needs;
 	/* Without addresses, only a lock's name tells whose waits share their holders. */
 	if (source->lacks_addresses && needs & NEED_HOLDERS && input->capabilities & HAS_HOLDERS)
@@ -369,8 +368,7 @@ struct error *plan_for_input(const struct plan *plan, const struct input_traits 
 		if (!vec_last(&out->tables)->is_skipped)
 			all_needs |= table_needs(vec_last(&out->tables));
 	}
-	/* A table that is named after the pass may need a rerun, which a view cannot take part in.
-	 */
+	/* A table that is named after the pass may need a rerun, which a view cannot join. */
 	if (plan->views.count && all_needs & NEED_NAMES_AFTER)
 		view_needs |= NEED_NAMES;
 	shared_sums_plan(out->tables.items, out->tables.count, input->capabilities);

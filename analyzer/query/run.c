@@ -60,8 +60,7 @@ void input_close(struct input **input)
 	*input = NULL;
 }
 
-/* A lock_stat or an older summary has no stacks, so its direct callers answer for the outer ones.
- */
+/* A lock_stat or an older summary has no stacks: its direct callers stand for the outer ones. */
 static struct error *run_without_stacks(struct input *input, const struct plan *plan,
 					struct input_plan *definite, struct result *out)
 {

@@ -1,5 +1,4 @@
-/* After a program's last event: which threads are deadlocked, and what the recording cannot show.
- */
+/* After a program's last event: its deadlocked threads, and what the recording cannot show. */
 #include "analyzer/sources/private.h"
 #include "base/units.h"
 #include "symbols/runtimes.h"

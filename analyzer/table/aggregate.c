@@ -524,9 +524,7 @@ static void finish(struct sink *sink)
 	aggregate_finish(aggregate);
 }
 
-/*
- * Packed rows are indexed by lock id and move in memory, so they cannot track the union of holds.
- */
+/* Packed rows go by lock id and move in memory, so they cannot track the union of holds. */
 static bool can_start_small(const struct table_spec *spec)
 {
 	return spec->top && spec->top <= MAX_WHOLE_ROWS && !spec->max_rows && !spec->max_parts &&

@@ -1,6 +1,4 @@
-/*
- * The aggregator: the one sink that sums intervals into rows, for tables, breakdowns and profiles.
- */
+/* The aggregator: the one sink that sums intervals into rows, for all tables and profiles. */
 #pragma once
 
 #include "analyzer/pass/pass.h"
@@ -24,8 +22,7 @@ struct table_spec {
 	const struct measure *top_by;
 	/* If not 0, the table gives up above this many rows, and sets `is_too_large`. */
 	size_t max_rows;
-	/* If such a table gives up early, it abandons the pass, which is cheaper without details.
-	 */
+	/* If such a table gives up early, it abandons the pass, which is cheaper without it. */
 	bool is_detail;
 
 	/* A breakdown has the keys of a parent table, and then at most one more. */

@@ -12,8 +12,7 @@ struct field {
 	enum {
 		FIELD_IDENTIFIES,
 		FIELD_IS_LABEL,	 /* can differ between recordings, so rows are not matched on it */
-		FIELD_IS_DETAIL, /* a label that is also left out where a row is named in a sentence
-				  */
+		FIELD_IS_DETAIL, /* a label that a sentence about the row leaves out */
 	} role;
 };
 

@@ -20,9 +20,7 @@ struct row_extras {
 struct row {
 	struct value *cells;	   /* the fields of each key in turn */
 	struct row_extras *extras; /* or NULL */
-	/*
-	 * Set for a row of one file or one time step; 0 if the row covers all that the rowset does.
-	 */
+	/* Of a row for one file or one time step; 0 if it covers all that the rowset does. */
 	uint64_t elapsed_ns, cpu_ns;
 	struct stats stats;
 };
@@ -95,9 +93,7 @@ void rowset_drop_row(struct rowset *rowset, struct row *row);
 /* Keeps the `count` largest rows, and all with an open wait. Works before rows are named. */
 void rowset_keep_top(struct rowset *rowset, const struct measure *by, size_t count);
 
-/*
- * Sorts by each measure in turn, descending, then by name. `time_first` sorts by time step first.
- */
+/* Sorts by time step if `time_first`, by each measure in turn, descending, and then by name. */
 void rowset_sort(struct rowset *rowset, const struct measure_list *order, bool time_first);
 
 struct row_range {

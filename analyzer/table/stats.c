@@ -116,9 +116,7 @@ int stats_compare_longest(const struct stats *a, const struct stats *b)
 
 enum { MAX_SPANS = 4096 };
 
-/*
- * Bounds memory. The union becomes an estimate only for a hold that outlasts thousands of others.
- */
+/* Bounds memory. The union is then an estimate for a hold that outlasts thousands of others. */
 static void join_older_half(struct interval_union *interval_union)
 {
 	struct covered_span *spans = interval_union->spans.items;

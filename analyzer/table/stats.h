@@ -37,9 +37,7 @@ enum counter {
 /* Stats that few rows have, allocated on first use to keep rows small. */
 struct rare_stats {
 	struct duration_stats open_holds;
-	/*
-	 * Intervals that span a loss or may have ended unrecorded. Their lengths are upper bounds.
-	 */
+	/* Intervals that span a loss or may have ended unrecorded, with upper bounds. */
 	struct duration_stats discarded_waits, discarded_holds;
 	uint64_t hangs;
 	uint64_t woken_max; /* the longest open wait whose waiter was last seen being woken */

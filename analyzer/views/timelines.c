@@ -151,8 +151,7 @@ static void add_to_lock(struct sink *sink, const struct lock *lock, const struct
 		return;
 	}
 
-	/* Made-up locks of one name share a queue, so a span concerns the subjects in that queue.
-	 */
+	/* Made-up locks of one name share a queue, so a span concerns all subjects in it. */
 	const struct interval *wait = matcher_first_waiter(lock);
 	for (size_t i = 0; wait && i < MAX_LANES; i++, wait = matcher_next_waiter(wait))
 		for (struct timeline *timeline = map_get(&timelines->by_lock, wait->lock->id, 0);
@@ -377,9 +376,7 @@ size_t timeline_reduce(struct timeline *timeline, size_t max_lanes, size_t max_s
 {
 	size_t lanes = min_u64(timeline->lanes.count, max_lanes);
 
-	/*
-	 * A blame records no CPU, so take it from the lane: only the CPU identifies an idle task.
-	 */
+	/* Only its CPU identifies an idle task. A blame records none, but the lane does. */
 	timeline->holder.cpu = CPU_UNKNOWN;
 	vec_each(lane, &timeline->lanes)
 		if ((*lane)->task == timeline->holder.task)

@@ -18,9 +18,7 @@ enum record_type {
 	RECORD_CGROUP = 19,
 	RECORD_CALLCHAIN_DEFERRED = 22,
 
-	/*
-	 * Types from 64 up come from the recorder, not the kernel, and have no sample_id trailer.
-	 */
+	/* Types from 64 up are the recorder's own, and have no sample_id trailer. */
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,

@@ -49,9 +49,7 @@ static void add_bare_ip(struct record record, const struct attr *attr, struct de
 	decoder_add_frame(decoder, load_u64(record.bytes + attr->sample.ip, record.swap));
 }
 
-/*
- * Starts a stack, and returns the words consumed. No record is large enough to overflow `frames`.
- */
+/* Starts a stack, and returns the words consumed. No record can overflow `frames`. */
 static ALWAYS_INLINE size_t add_kernel_frames(const uint8_t *chain, size_t words, bool swap,
 					      struct decoder *decoder)
 {

@@ -601,8 +601,7 @@ static struct error *finish_run(struct perf *perf, size_t files)
 	run->lacks_exit = tracks_command && !run->has_exit;
 	perf->recording->info.knows_filters = true;
 
-	/* `perf record --threads` writes a file for each recorded CPU, however many threads it has.
-	 */
+	/* `perf record --threads` writes a file for each CPU, however many threads it has. */
 	const uint64_t cpus = perf_count_cpus(run);
 	if (perf->has_data_files && files - 1 < (cpus ? cpus : perf->recording->info.cpus))
 		recording_truncate(perf->recording, "the folder lacks the file data.%zu",

@@ -383,8 +383,7 @@ static struct value children_of(struct tree *tree, struct branch parent, size_t 
 	struct branch thin = { 0 }, branch = { .end = parent.begin };
 
 	while (branch.end < parent.end && (tree->arena || tree->bytes <= FLAME_BYTES)) {
-		/* Entries are sorted, so a frame that the first and the last share is shared by
-		 * all. */
+		/* Entries are sorted, so all share a frame that the first and the last do. */
 		branch =
 			branch.end == parent.begin && profile_name_at(parent.begin, depth) ==
 							      profile_name_at(parent.end - 1, depth)

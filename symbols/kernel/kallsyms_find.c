@@ -247,8 +247,7 @@ static void try_neighbours(struct kallsyms_finder *finder, const char *recording
 	while (end-- > name + 1) {
 		enum kallsyms_trust trust = NEARBY;
 
-		/* After `gzip perf.data*`, perf.data.kallsyms.gz still bears the recording's name.
-		 */
+		/* After `gzip perf.data*`, the kallsyms still bears the recording's name. */
 		for (size_t i = 0; i < COUNT_OF(packings); i++)
 			trust = text_equal(end, packings[i]) ? NAMED : trust;
 		if (*end == '.')
