@@ -154,7 +154,7 @@ struct task_groups task_groups_of(const struct rowset *table, const char *name)
 	struct task_groups groups = no_groups(GROUP_KEYS, 0);
 	struct rowset *out = &groups.table;
 	const struct row_range near = rowset_near_name(table, name);
-	int positions[MAX_FIELDS];
+	int positions[MAX_FIELDS] = { 0 };
 
 	for (size_t i = 0; i < out->field_count; i++)
 		positions[i] =

@@ -116,6 +116,8 @@ void owner_times_destroy(struct owner_times *owner_times)
 		free_account(slot->value);
 	map_free(&owner_times->accounts);
 	vec_free(&owner_times->readers.all);
+	map_free(&owner_times->crowd.indexes);
+	vec_free(&owner_times->crowd.caused);
 	owner_times->next = owner_times->matcher->unused_owner_times;
 	owner_times->matcher->unused_owner_times = owner_times;
 }

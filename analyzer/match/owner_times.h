@@ -46,6 +46,13 @@ struct charge {
 	bool in_stall;
 };
 
+/* The waiting that holders caused while many tasks were at the lock. */
+struct crowd {
+	number_map indexes; /* by name and cgroup */
+	VEC(uint64_t) caused;
+	uint64_t total;
+};
+
 struct owner_times {
 	struct matcher *matcher;
 	const struct lock_state *lock;
@@ -62,6 +69,7 @@ struct owner_times {
 	struct holder_time *newest[2]; /* the last to be credited, by `shared` */
 	uint64_t turns;
 	struct reader_shares readers; /* the time that no account has been credited with yet */
+	struct crowd crowd;
 	size_t credit_count, prune_at;
 };
 

@@ -130,38 +130,56 @@ static uint32_t family_of(const struct matcher *matcher, uint32_t comm)
 	return intern_text(matcher->trace->info->names, family)->id;
 }
 
-/*
- * A wait costs a step for each account, so a long queue of threads with names of their own would be
- * quadratic. Unless the query lists every holder, such a queue opens only so many accounts for
- * short holds. Further ones go to the thread's pool, then to its cgroup, and then only to its
- * stack.
- */
-static const struct task_ref *account_in_queue(struct matcher *matcher,
-					       const struct owner_span *span, struct why why,
-					       bool in_stall)
+/* Adds to what a name and a cgroup have caused in a crowd, and says if that is worth an account. */
+static bool stands_out(struct crowd *crowd, uint32_t name, uint32_t cgroup, uint64_t caused)
 {
-	enum { ROOM = 32, MANY_READERS = 256 };
-	enum { BY_THREAD = 1, BY_POOL, BY_CGROUP, BY_STACK };
-	const struct lock_state *state = span->lock->state;
-	const bool is_crowded =
-		state->waiter_count > ROOM || state->owner_times->readers.all.count > MANY_READERS;
-	struct task_ref holder = *span->holder;
+	enum { MAX_SHARES = 64 };
+	const uint64_t key = (uint64_t)name << 32 | cgroup;
+	const size_t index = map_get_number(&crowd->indexes, key, crowd->caused.count);
 
-	if (!is_crowded || !(matcher->needs & NEED_HOLDER_COMMS) ||
-	    matcher->needs & NEED_HOLDER_TASKS ||
-	    span->ns * ROOM >= span->to - state->waiters.first->interval.start)
-		return account_for(matcher, &holder, why, in_stall);
-	for (size_t level = BY_THREAD;; level++) {
-		const struct task_ref *account = account_for(matcher, &holder, why, in_stall);
-
-		if (level == BY_STACK || state->owner_times->accounts.count < level * ROOM ||
-		    map_get(&state->owner_times->accounts, account, span->shared))
-			return account;
-		holder.task = NULL;
-		holder.comm = level == BY_THREAD ? family_of(matcher, holder.comm) : 0;
-		if (level == BY_CGROUP && !(matcher->needs & NEED_HOLDER_CGROUPS))
-			holder.cgroup = 0;
+	if (index == crowd->caused.count) {
+		map_put_number(&crowd->indexes, key, index);
+		vec_push(&crowd->caused, 0);
 	}
+	crowd->caused.items[index] = add_u64(crowd->caused.items[index], caused);
+	return crowd->caused.items[index] >= crowd->total / MAX_SHARES;
+}
+
+/*
+ * A wait costs a step for each account, so a crowd of threads with names of their own would be
+ * quadratic. Unless the query lists every thread, a holder in a crowd keeps its name only once it
+ * has caused a 64th of the waiting. Until then it counts for its pool or its cgroup, or for its
+ * stack alone.
+ */
+static struct task_ref holder_in_crowd(struct matcher *matcher, const struct owner_span *span,
+				       uint64_t ns)
+{
+	enum { MANY_WAITERS = 32, MANY_READERS = 256 };
+	const struct lock_state *state = span->lock->state;
+	struct crowd *crowd = &state->owner_times->crowd;
+	struct task_ref holder = *span->holder;
+	const uint64_t caused = ns * state->waiter_count;
+
+	if ((state->waiter_count <= MANY_WAITERS &&
+	     state->owner_times->readers.all.count <= MANY_READERS) ||
+	    (matcher->needs & (NEED_HOLDER_COMMS | NEED_HOLDER_TASKS)) != NEED_HOLDER_COMMS)
+		return holder;
+	crowd->total = add_u64(crowd->total, caused);
+	/* Ids of names leave the top bit free. */
+	if (stands_out(crowd, holder.comm ? holder.comm : holder.task->tid | 1U << 31,
+		       holder.cgroup, caused))
+		return holder;
+
+	const uint32_t pool = family_of(matcher, holder.comm);
+	holder.task = NULL;
+	holder.comm =
+		pool != holder.comm && stands_out(crowd, pool, holder.cgroup, caused) ? pool : 0;
+	if (holder.comm || !holder.cgroup || matcher->needs & NEED_HOLDER_CGROUPS ||
+	    stands_out(crowd, 0, holder.cgroup, caused))
+		return holder;
+	holder.cgroup = 0;
+	holder.comm = stands_out(crowd, pool, 0, caused) ? pool : 0;
+	return holder;
 }
 
 /* How much of the span's `ns` lies before a time. A reader's share is spread evenly. */
@@ -179,13 +197,16 @@ static void credit_piece(struct matcher *matcher, const struct owner_span *span,
 	struct lock_state *state = span->lock->state;
 	const uint64_t ns = ns_until(span, piece->time.to) - ns_until(span, piece->time.from);
 
-	if (ns)
+	if (ns) {
+		const struct task_ref holder = holder_in_crowd(matcher, span, ns);
+
 		owner_times_credit(state->owner_times,
-				   account_in_queue(matcher, span, piece->why, in_stall),
+				   account_for(matcher, &holder, piece->why, in_stall),
 				   span->shared,
 				   span->reader_number ? (struct time_span){ span->from, span->to }
 						       : piece->time,
 				   ns, &state->waiters);
+	}
 	if (piece->why.reason && matcher->output->reason_span)
 		matcher->output->reason_span(matcher->output, span->lock, span->holder, piece->time,
 					     piece->why.reason);
@@ -304,9 +325,10 @@ void owners_settle_exclusive(struct matcher *matcher, const struct open_lock *en
 {
 	const struct interval *hold = &entry->interval;
 
-	if (!entry->stale && !gaps_touch(&matcher->trace->gaps, hold, now))
-		credit_hold(matcher, hold->lock, &hold->who, false,
-			    (struct time_span){ hold->start, now });
+	if (entry->stale || gaps_touch(&matcher->trace->gaps, hold, now))
+		return;
+	lock_note_length(hold->lock, now - min_u64(now, hold->start));
+	credit_hold(matcher, hold->lock, &hold->who, false, (struct time_span){ hold->start, now });
 }
 
 void owners_credit(struct matcher *matcher, struct lock *lock, const struct task_ref *holder,

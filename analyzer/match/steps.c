@@ -311,8 +311,10 @@ void match_abandon(struct matcher *matcher, struct open_lock *entry, uint64_t no
 		set_unmatched_aside(matcher, waited ? entry->interval.start : now, now);
 		deliver_untimed(matcher, entry);
 	}
-	if (waited)
+	if (waited) {
+		lock_note_length(entry->interval.lock, now - min_u64(now, entry->interval.start));
 		match_cancel_wait(entry);
+	}
 	if (entry->reader_number)
 		owners_credit_reader(matcher, entry);
 	if (entry->watched)

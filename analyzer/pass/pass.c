@@ -292,7 +292,7 @@ static void finish(struct pass_state *state, struct metadata *metadata)
 {
 	struct pass *pass = &state->pass;
 
-	/* A few locks are no ground for conclusions about the recording. */
+	/* The source's closing checks would warn of what is merely left out. */
 	if (!state->leaves_locks_out)
 		matcher_end_input(pass->matcher);
 	if (state->filter) {

@@ -107,7 +107,7 @@ static struct error *set_source_aside(struct input *first, const struct query *q
 }
 
 void set_other_sources_aside(struct input *input, const struct query *query,
-				    struct metadata *metadata)
+			     struct metadata *metadata)
 {
 	enum { MAX_NAMED_LOCKS = 16 };
 	const struct source *first = input->trace->source;

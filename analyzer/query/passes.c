@@ -60,7 +60,7 @@ static void reset_table(struct rowset *table, const struct table_spec *spec, boo
 	table->is_too_large = is_too_large && !spec->is_skipped;
 }
 
-/* Rebuilds those `tables` of `definite` that are too large. */
+/* Rebuilds those `tables` of `definite` that are too large, and so gain nothing by shared sums. */
 static struct error *rerun(struct input *input, const struct query *query,
 			   const struct input_plan *definite, const sink_list *views,
 			   struct rowset *tables)
@@ -74,7 +74,7 @@ static struct error *rerun(struct input *input, const struct query *query,
 		struct table_spec spec = definite->tables.items[i];
 
 		spec.is_skipped |= !tables[i].is_too_large;
-		spec.takes_wait_sums = spec.takes_hold_sums = false; /* so many rows share none */
+		spec.takes_wait_sums = spec.takes_hold_sums = false;
 		vec_push(&again.tables, spec);
 		tables[i].is_too_large &= spec.is_skipped;
 		has_work |= !spec.is_skipped;
@@ -240,8 +240,9 @@ static struct error *remake_summary(struct input *input, const struct query *que
 static struct error *rerun_summary(struct input *input, const struct query *query,
 				   struct input_plan *definite, struct result *summary)
 {
-	/* A tenth of the row limit fits the size limit, and a comm's class has several rows. */
-	enum { KEPT_FRACTION = 100 };
+	/* The size limit holds a tenth of `max_rows`, and a comm has some ten rows in a class. */
+	enum { KEPT_FRACTION = 10 * 10 };
+	const size_t max_rows = definite->tables.items->max_rows;
 	CLEANUP(comm_loads_free)
 	struct comm_loads ranked = comm_loads_sink(true), folded = comm_loads_sink(false);
 	CLEANUP(metadata_free) struct metadata unused = { 0 };
@@ -254,14 +255,13 @@ static struct error *rerun_summary(struct input *input, const struct query *quer
 
 	/* Now that the names are settled, the rows may fit without folding. */
 	vec_each(spec, &definite->tables)
-		spec->takes_wait_sums = spec->takes_hold_sums = false; /* so many rows share none */
-	if (ranked.min_rows <= definite->tables.items->max_rows) {
+		spec->takes_wait_sums = spec->takes_hold_sums = false;
+	if (!max_rows || ranked.min_rows <= max_rows) {
 		TRY(remake_summary(input, query, definite, NULL, summary));
 		if (!any_is_too_large(definite, summary->tables.items))
 			return NULL;
 	}
-	comm_loads_hide_small(&ranked, input->trace,
-			      definite->tables.items->max_rows / KEPT_FRACTION);
+	comm_loads_hide_small(&ranked, input->trace, max_rows / KEPT_FRACTION);
 	vec_each(spec, &definite->tables)
 		spec->max_rows = 0;
 

@@ -4,7 +4,9 @@
 #include "analyzer/query/run.h"
 
 /* Fills in the tables and the metadata, with as many passes as the tables' size calls for. */
-MUST_CHECK struct error *passes_run(struct input *input, const struct plan *plan, struct input_plan *definite, struct result *out);
+MUST_CHECK struct error *passes_run(struct input *input, const struct plan *plan,
+				    struct input_plan *definite, struct result *out);
 
 /* A gate's tables have one source. Unless --source chose it, the others must not hide a failure. */
-void set_other_sources_aside(struct input *input, const struct query *query, struct metadata *metadata);
+void set_other_sources_aside(struct input *input, const struct query *query,
+			     struct metadata *metadata);

@@ -133,6 +133,7 @@ static void on_begin(struct matcher *matcher, const struct event *event)
 
 	if (UNLIKELY(actor->waits) && newest_wait(actor)->interval.lock != lock)
 		lock->affects_others = newest_wait(actor)->interval.lock->affects_others = true;
+	/* This event lets perf's own early waits through: see struct cpu_state. */
 	if (UNLIKELY(matcher->cpus[cpu_slot(event->cpu)].held_back.count))
 		lock->affects_others = true;
 	match_note_begin(matcher, event->cpu);
@@ -215,6 +216,7 @@ static void on_end(struct matcher *matcher, const struct event *event)
 {
 	struct open_lock *entry = match_find(matcher, event);
 
+	/* After the first end on a CPU, perf's own waits there are no longer held back. */
 	if (UNLIKELY(!matcher->cpus[cpu_slot(event->cpu)].saw_end))
 		locks_get(&matcher->trace->locks, event->address, 0, 0)->affects_others = true;
 	match_note_end(matcher, event->cpu);
@@ -236,6 +238,7 @@ static void on_end(struct matcher *matcher, const struct event *event)
 	struct lock *lock = entry->interval.lock;
 	bool acquired = event->value == 0;
 	bool follows_holders = matcher->capabilities & HAS_HOLDS || matcher->needs & NEED_HOLDERS;
+	entry->interval.who.task->began_at = event->time; /* its hold, followed or not */
 	if (acquired && follows_holders) {
 		replace_owner(matcher, lock, event->time);
 		match_lock_taken(matcher, lock, event->time);

@@ -22,7 +22,7 @@ struct comm_loads {
 
 struct comm_loads comm_loads_sink(bool counts_rows);
 void comm_loads_free(struct comm_loads *all);
-/* Sets the trace's `shown_comms`: only the heaviest comms stay apart, with about so many rows. */
+/* Sets the trace's `shown_comms` to hide all but the heaviest comms, up to `rows` min_rows. */
 void comm_loads_hide_small(struct comm_loads *all, struct trace *trace, size_t rows);
 /* Records how much of any one comm the trace's `shown_comms` hide. */
 void comm_loads_note_hidden(const struct comm_loads *all, const struct trace *trace,

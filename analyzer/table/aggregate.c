@@ -302,7 +302,7 @@ static uint64_t class_of_provisional(UNUSED struct trace *trace, uint64_t id)
 	return (uint32_t)id;
 }
 
-/* Details are not worth the try: they can be gathered later, for a few locks. */
+/* Details give up instead, since a later pass gathers them for a few locks at little cost. */
 static bool can_group_by_class(const struct aggregate *aggregate)
 {
 	return aggregate->provisional_key != MAX_KEYS && !aggregate->is_by_class &&

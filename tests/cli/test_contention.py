@@ -120,3 +120,14 @@ class ContendedHolds(Scenario):
         self.record(b.wait(100, 200, A, tid=1), b.contended_release(400, A, tid=3),
                     b.contended_release(700, A, tid=1), b.wait(150, 750, A, tid=2))
         self.assertEqual(self.rows(fields="holds"), [(0,)])
+
+
+class LoneEnds(Scenario):
+    def test_every_command_bounds_a_lone_end_from_its_tasks_last_wait(self):
+        """Events were lost on another CPU from 100 to 900, but tid 1 still waited until 500."""
+        self.record(b.wait(50, 100, B, b.SPINLOCK, tid=3, cpu=1), b.lost(900, 5, cpu=1),
+                    b.wait(200, 500, A, b.SPINLOCK, tid=1), b.wait(300, 600, A, b.SPINLOCK, tid=2, cpu=2),
+                    b.end(1000, A, tid=1))
+        for command in "report", "blame", "explain":
+            aside = self.json(command)["quality"]["set_aside"]
+            self.assertEqual([entry["wait_ns"] for entry in aside if entry["cause"] == "unmatched"], [500], command)

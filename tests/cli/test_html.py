@@ -220,6 +220,13 @@ class Holders(Pages):
         timeline = self.page().charts["worst"][0]["timeline"]
         self.assertEqual((timeline["holder"], timeline["unexplained_ns"]), (None, 1001))
 
+    def test_a_holder_that_outlasts_many_waiters_who_give_up_is_in_their_timelines(self):
+        giving_up = [[b.begin(start, A, tid=6 + n % 2), b.end(start + 100_000 + n, A, -4, tid=6 + n % 2)]
+                     for n, start in enumerate(range(1000, 6_000_000, 60_000))]
+        self.record(b.begin(100, A, tid=5), b.contended_release(5000, A, tid=4), b.end(6000, A, tid=5), *giving_up)
+        timeline = self.page().charts["worst"][0]["timeline"]
+        self.assertEqual((timeline["holder"]["tid"], timeline["holder_ns"]), (5, 100_099))
+
 
 class Sources(Pages):
     def test_a_profile_has_its_spinning_by_thread_by_stack_and_over_time(self):

@@ -39,6 +39,12 @@ class ManyRows(Case):
             self.assertEqual(sums, {value: tuple(rest) for value, *rest
                                     in self.rows(command, "big.data", "--by", key, "-E", 0, fields=fields)})
 
+    def test_a_summary_without_a_size_limit_folds_nothing_however_many_locks_it_has(self):
+        subprocess.check_output([GENERATOR, "contention", "big.data", "120000"], cwd=self.folder)
+        self.lockscope("save", "big.data", "--max-size", 0, "--output", "big.locks")
+        self.assertEqual(*(self.rows("report", name, "--by", "comm", "-E", 0, fields="comm contended")
+                           for name in ("big.locks", "big.data")))
+
     def test_a_summary_of_very_many_rows_folds_thread_names_early_and_bounds_them(self):
         subprocess.check_output([GENERATOR, "lockdep", "big.data", "200000"], cwd=self.folder)
         for jobs in 1, 8:

@@ -3,6 +3,7 @@
 Work is counted in instructions, by valgrind, so a busy machine changes nothing.
 """
 
+import collections
 import os
 import pathlib
 import re
@@ -123,8 +124,24 @@ class Growth(Scenario):
 
         self.assert_linear(lambda count: events(count, "{:x}-job".format), "report", "--format", "html")
         self.assert_linear(lambda count: events(count, "job{}".format), "explain")
-        # Of 5 parts, the first holder causes 1, and the slow one and all the others 2 each.
-        self.assertRegex(self.lockscope("explain").stdout, r"Holding: +job\* 60%, slow 40%; in taker")
+        # Of 5 parts, the first holder causes 1, and the slow one and all the others 2 each, less a 64th.
+        self.assertRegex(self.lockscope("explain").stdout, r"Holding: +job\* (59|60)%, slow 40%; in taker")
+
+    def test_a_latecomer_to_a_long_queue_is_named_for_many_short_holds(self):
+        """100 names take turns for 5 ns each. From the second round on, 50 threads of one name take 10."""
+        queue, events, now = collections.deque(), [], 10
+        for turn in range(-100, 6000):
+            joining = [200 + turn] if turn < 0 else [queue[0], *([turn + 200] if 100 <= turn < 150 else [])]
+            if turn >= 0:
+                events.append(b.end(now, A, tid=queue.popleft()))
+                now += 10 if joining[0] >= 300 else 5
+            queue += joining
+            events += [b.begin(now, A, b.SPINLOCK, tid=tid, stack=self.called_by("taker", primitive="_raw_spin_lock"))
+                       for tid in joining]
+            now += 1
+        self.record(*(b.comm(0, "hog" if tid >= 300 else f"{tid:x}-job", tid=tid) for tid in range(100, 350)), events)
+        # A round of 1,150 ns has 500 of their holds.
+        self.assertRegex(self.lockscope("explain").stdout, r"Holding: +hog 4\d%")
 
     def test_each_wait_has_a_lock_a_caller_and_a_thread_name_of_its_own(self):
         def events(count):
