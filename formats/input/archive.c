@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <dirent.h>
 #include <locale.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/text_file.h"
@@ -425,9 +426,18 @@ static const char *stored_file(struct arena *arena, const char *path)
 	return S_ISREG(status.st_mode) ? start : path;
 }
 
+/* libarchive converts names to the thread's encoding, and in ASCII it would lose some. */
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 struct error *unpacked_open(const char *path, struct error *(*check)(const struct byte_source *),
 			    const struct recording_options *options, struct unpacked **out)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct unpacked *unpacked = *out = NEW(struct unpacked);
 	struct byte_source *file = &unpacked->layers[0];
 
@@ -437,16 +447,15 @@ struct error *unpacked_open(const char *path, struct error *(*check)(const struc
 	for (size_t i = 1; i < COUNT_OF(unpacked->layers); i++)
 		unpacked->layers[i] = (struct byte_source){ .path = file->path, .check = check };
 
-	/* libarchive converts names to the thread's encoding, and in ASCII it would lose some. */
-	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
+	pthread_once(&once, load_utf8_locale);
+
+	locale_t before = uselocale(utf8_locale);
 	struct error *error = unpack(
 		&(struct unpacking){ unpacked, options, .entries = 0 },
 		(struct archive_member){ .source = source_range(file, 0, file->size, file->path) },
 		0);
 
 	uselocale(before);
-	if (utf8)
-		freelocale(utf8);
 	return error;
 }
 
