@@ -174,7 +174,7 @@ void suggest_next_steps(struct report *report, const struct rowset *rowset,
 	const struct options *options = options_of(report);
 	AUTO_VEC text_buffer line = { 0 };
 
-	if (!options->report.keys.count && text_equal(report->command, "report"))
+	if (!options->report.keys.count)
 		note_program_locks(report, rowset, document);
 	if (!rowset->rows.count || options->report.keys.count || report->inputs->list.count != 1 ||
 	    !add_inputs(options, &line))

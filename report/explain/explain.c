@@ -23,6 +23,18 @@ static void add_host_and_time(struct document *document, const struct evidence *
 	*title = mem_printf("%s%s%s%s", path, host ? ", of host " : "", host ? host : "", start);
 }
 
+/* The heading ends with the default source, but the first finding may come from another. */
+static void add_extra_source(struct document *document, const struct findings *findings)
+{
+	if (!findings->notable || !findings->list.items->from->is_extra ||
+	    !document->heading.lines.count)
+		return;
+
+	char **last = &document->heading.lines.items[document->heading.lines.count - 1];
+	AUTO_FREE char *line = *last;
+	*last = mem_printf("%s, with %s events", line, findings->list.items->from->source->name);
+}
+
 /* The findings include open waits and other sources, so a report's notes on those are left out. */
 static void compose_head(const struct report *report, struct document *document,
 			 const struct findings *findings, const struct evidence *evidence)
@@ -33,6 +45,7 @@ static void compose_head(const struct report *report, struct document *document,
 
 	compose_inputs(document, report->command, &told);
 	add_host_and_time(document, evidence);
+	add_extra_source(document, findings);
 	if (!report->query->match.source && !told.summaries) {
 		told.other_sources = 0;
 		told.quality.untraced_wait_ns = 0;

@@ -191,3 +191,9 @@ class BesideTheKernel(FutexCase):
             text = " ".join(self.lockscope("run", *words).stdout.split())
             self.assertIn("contention events", text)
             self.assertEqual("(50.0 ms) than for the kernel's below: lockscope report run --source futex" in text, is_told)
+
+    def test_contention_tells_it_too_and_explain_names_both_sources(self):
+        self.record(call(1, 50_000_001, tid=1), b.wait(1, 1_000_001, 0xFFFF888000001000, tid=2))
+        self.assertIn("lockscope contention run --source futex", " ".join(self.lockscope("contention", "run").stdout.split()))
+        self.assertIn("contention events, with futex events\n", self.lockscope("explain", "run").stdout)
+        self.assertIn(", futex events\n", self.lockscope("explain", "run", "--source", "futex").stdout)
