@@ -154,9 +154,10 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
-	AUTO_FREE char *text = mem_vprintf(format, arguments);
+	char *text = mem_vprintf(format, arguments), *copy = arena_strdup(arena, text);
 
-	return arena_strdup(arena, text);
+	free(text);
+	return copy;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

@@ -36,12 +36,12 @@ typedef VEC(struct blocked_task) blocked_list;
 struct awaited_lock {
 	const char *name;
 	enum lock_type type;
-	uint64_t since_ns; /* the start of the oldest wait */
 	bool is_hung;
+	bool is_deadlocked;  /* its program's threads are all stuck, on this lock and others */
+	bool has_all_owners; /* no other task can hold the lock, so there are no suspects */
+	uint64_t since_ns;   /* the start of the oldest wait */
 	blocked_list owners;
-	bool has_all_owners;  /* no other task can hold the lock, so there are no suspects */
 	blocked_list victims; /* filled by hangs_find() */
-	bool is_deadlocked;   /* its program's threads are all stuck, on this lock and others */
 };
 
 /* All hung locks of one name, in one input. */

@@ -623,15 +623,15 @@ static uint64_t add_reasons(blame_list *blames, uint64_t stalled_ns, uint64_t ow
 }
 
 /* Counts the other mode's acquisitions during the wait, less those of earlier waiters. */
-static void count_overtakes(const struct matcher *matcher, const struct open_lock *entry,
-			    struct interval *wait)
+static void count_overtakes(const struct matcher *matcher, struct owner_times *times,
+			    const struct open_lock *entry, struct interval *wait)
 {
-	uint64_t *taken = wait->lock->state->owner_times->taken;
-	const uint64_t rivals = taken[!wait->shared];
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): owners_before_wait() made `times` */
+	const uint64_t rivals = times->taken[!wait->shared];
 
 	wait->overtakes =
 		(uint8_t)min_u64(rivals - min_u64(rivals, entry->rivals_before), UINT8_MAX);
-	taken[wait->shared] +=
+	times->taken[wait->shared] +=
 		wait->outcome == OUTCOME_CLOSED && !(matcher->capabilities & HAS_ALL_HOLDS);
 }
 
@@ -650,6 +650,7 @@ void owners_blame(struct matcher *matcher, struct interval *wait, uint64_t now)
 	blame_list *blames = &matcher->blames;
 	struct lock *lock = wait->lock;
 	const struct open_lock *holder = exclusive_holder(lock);
+	struct owner_times *times = lock->state->owner_times;
 	uint64_t left = span_clip(matcher->window, wait->start, now);
 
 	/* A task that still seems to hold a lock that a writer just got has released it unseen. */
@@ -663,15 +664,15 @@ void owners_blame(struct matcher *matcher, struct interval *wait, uint64_t now)
 		shares_of(lock)->writers--;
 	}
 	wait->end = now;
-	count_overtakes(matcher, entry, wait);
+	count_overtakes(matcher, times, entry, wait);
 	if (lock->is_left_out || (matcher->output->wants_blames &&
 				  !matcher->output->wants_blames(matcher->output, wait)))
 		return;
 	blames->count = 0;
-	owner_times_blame(lock->state->owner_times, wait, blames);
+	owner_times_blame(times, wait, blames);
 	left -= fit_blames(blames, left);
 	if (matcher->needs & NEED_REASONS) {
-		const uint64_t stalled_ns = stalled_so_far(matcher, lock->state->owner_times, now);
+		const uint64_t stalled_ns = stalled_so_far(matcher, times, now);
 		const uint64_t ns =
 			add_reasons(blames, stalled_ns - min_u64(stalled_ns, entry->stalled_before),
 				    wait->who.context == CONTEXT_TASK

@@ -165,7 +165,7 @@ void history_add(struct matcher *matcher, struct history *history, struct stretc
 		history->kept = history->stretches.count = 0;
 	else if (is_full(history))
 		compact(matcher, history, stretch.from);
-	if (history->stretches.count)
+	if (history->stretches.items && history->stretches.count)
 		stretch.from = max_u64(stretch.from, vec_last(&history->stretches)->from);
 	vec_push(&history->stretches, stretch);
 }

@@ -112,6 +112,7 @@ bucket_list histogram_buckets(const struct histogram *histogram)
 
 	for (size_t position = 0; histogram_next(histogram, &position, &bucket);) {
 		vec_extend(&present, (size_t)bucket.index / 64 + 1);
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has an item now */
 		present.items[bucket.index / 64] |= BIT(bucket.index % 64);
 	}
 	for (uint32_t word = 0; word < present.count; word++)

@@ -73,7 +73,7 @@ static void close_stuck_waits(struct matcher *matcher)
 		struct thread *thread = *next;
 		struct interval *wait = stuck_wait(thread);
 
-		if (wait)
+		if (wait && thread->process)
 			wait->is_deadlocked = is_deadlocked(matcher->trace->info, thread->process);
 		/* Idle threads die with their process too, so only a lock wait stays open. */
 		if (thread->interrupted && thread->futex_wait) {

@@ -156,7 +156,7 @@ void rowset_regroup(struct rowset *into, const struct rowset *from, row_filter *
 {
 	const int instances = rowset_field(into, "instances");
 	struct value cells[MAX_FIELDS];
-	int fields[MAX_FIELDS];
+	int fields[MAX_FIELDS] = { 0 };
 
 	for (size_t i = 0; i < into->field_count; i++)
 		fields[i] = rowset_field(from, into->fields[i]->key);

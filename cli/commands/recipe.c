@@ -14,6 +14,7 @@ struct way {
 	const char *answers, *needs;	 /* NULL: as its first source describes itself */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered for reading the table */
 struct goal {
 	const char *name;
 	enum { NO_OPERANDS, COMMAND, OPTIONAL_COMMAND, FUNCTIONS, PROCESS } takes;
@@ -277,6 +278,7 @@ static void set_tracefs_values(struct recipe *recipe, const struct source *sourc
 	text_buffer events = { 0 }, triggers = { 0 };
 	bool all_need_stacks = true;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every way has a source */
 	source_each_event(event, source) {
 		const char *name = event->tracepoint;
 

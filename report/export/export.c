@@ -253,14 +253,15 @@ static void redact_profile(struct redactor *redactor, struct profile *profile, s
 	name_map known = { 0 };
 
 	vec_each(entry, &profile->entries) {
+		const char *const *frames = entry->frames;
 		const char **copy = NULL;
 
 		for (size_t i = 0; i < entry->frame_count; i++) {
-			const char *name = redacted_name(redactor, entry->frames[i], &known, arena);
+			const char *name = redacted_name(redactor, frames[i], &known, arena);
 
-			if (!copy && name != entry->frames[i])
+			if (!copy && name != frames[i])
 				entry->frames = copy =
-					arena_copy(arena, (const void *)entry->frames,
+					arena_copy(arena, (const void *)frames,
 						   entry->frame_count * sizeof(*copy));
 			if (copy)
 				copy[i] = name;

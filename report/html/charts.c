@@ -51,7 +51,7 @@ bool chart_can_fill(struct arena *arena, struct value *object, const char *part,
 	if (trace && trace->info->only_stacks && lack->capability == HAS_TIME) {
 		reason = "This needs times, and the input has only stacks.";
 		remedy = "To record them, see: lockscope recipe why";
-	} else if (other) {
+	} else if (trace && other) {
 		reason = arena_printf(arena, "This needs %s, which the %s events do not give.",
 				      lack->what, trace->source->name);
 		remedy = arena_printf(arena,

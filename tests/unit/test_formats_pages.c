@@ -67,7 +67,7 @@ static void compare_page(const struct tracedat *file, struct kbuffer *theirs, ui
 	struct cursor pages = cursor_over(bytes, PAGE_BYTES, file->swap);
 	struct ring_page ours;
 	unsigned long long time;
-	size_t size, records = 0;
+	size_t size = 0, records = 0;
 
 	assert_true(page_open(file, &(struct ring){ 0 }, &pages, &ours));
 	assert_int_equal(kbuffer_load_subbuffer(theirs, bytes), 0);
