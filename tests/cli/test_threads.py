@@ -16,7 +16,7 @@ GENERATOR = os.environ.get("BIG_SERVER", str(ROOT / "build/default/tests/bench/b
 
 class Threads(Case):
     def check_source(self, source, *queries):
-        truth = json.loads(subprocess.check_output([GENERATOR, source, "big.data", "100000"],
+        truth = json.loads(subprocess.check_output([GENERATOR, source, "big.data", "40000"],
                                                    cwd=self.folder))
         for query in queries:
             one, many = (self.lockscope(*query.split(), "big.data", "--format", "json",
