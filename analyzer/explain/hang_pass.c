@@ -91,7 +91,8 @@ static void on_switch(struct sink *sink, const struct event *event)
 	if (!stack || !(view->wanted & FIND_PERCPU_WRITERS))
 		return;
 	for (uint32_t i = 0; i + 1 < min_u64(stack->count, stack->first_user); i++) {
-		if (strcmp(stack->frames[i]->function, "percpu_down_write") == 0) {
+		if (kernel_frame_is(stack, i, FN_SLEEPS) &&
+		    stack->frames[i]->kernel.type == TYPE_PERCPU_SEM_WRITE) {
 			vec_push(&view->writes, { who, stack->frames[i + 1]->function, event->time,
 						  .over_by = UINT64_MAX });
 			return;

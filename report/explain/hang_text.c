@@ -111,8 +111,8 @@ static void add_victims(struct draft *draft, const blocked_list *victims, const 
 		end_line(draft, groups++ ? NULL : label);
 	}
 	if (listed < victims->count)
-		text_printf(&draft->text, "and %zu more; --format json lists all",
-			    victims->count - listed);
+		text_printf(&draft->text, "and %s more; --format json lists all",
+			    format_count(victims->count - listed).text);
 	end_line(draft, NULL);
 }
 
@@ -173,8 +173,8 @@ static void add_culprits(struct draft *draft, const struct hang *hang, const blo
 		add_stack(draft, task);
 	}
 	if (tasks->count > MAX_SUSPECTS)
-		text_printf(&draft->text, "and %zu more; --format json lists all",
-			    tasks->count - MAX_SUSPECTS);
+		text_printf(&draft->text, "and %s more; --format json lists all",
+			    format_count(tasks->count - MAX_SUSPECTS).text);
 	end_line(draft, NULL);
 }
 

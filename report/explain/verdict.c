@@ -1,4 +1,6 @@
 /* The verdict of `explain`: whether locks matter, in which scope, and why that may be unknown. */
+#include <math.h>
+
 #include "report/explain/text.h"
 
 /* The mean spin per queued waiter that no critical section should come near. */
@@ -41,7 +43,10 @@ static void add_amounts(text_buffer *text, const struct findings *findings,
 		return;
 	}
 	text_printf(text, "tasks waited %s in all", format_ns(findings->cost_ns).text);
-	if (findings->mean_waiters >= 0.1)
+	if (findings->mean_waiters >= 100)
+		text_printf(text, ", on average %s at a time",
+			    format_count((uint64_t)fmin(findings->mean_waiters + 0.5, 1e18)).text);
+	else if (findings->mean_waiters >= 0.1)
 		text_printf(text, ", on average %.1f at a time", findings->mean_waiters);
 	else if (findings->mean_waiters > 0)
 		text_printf(text, ", %s of the time,",
