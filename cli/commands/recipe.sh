@@ -40,7 +40,7 @@ ${_prepare_copies}
 buffer=65536 ${_fit_buffer}
 ${_old_perf}
 record perf record -g -N -d -m ${buffer}K --buildid-all --switch-events ${_common_options} \
-  -e "$enter/call-graph=$(unwinding stack-size=1024)/" ${_futex_rest}${_events} -- ${_workload}
+  -e "$enter/call-graph=$(unwinding stack-size=2048)/" ${_futex_rest}${_events} -- ${_workload}
 ## step: user
 ## -d shows which memory is shared. Most C libraries lack frame pointers.
 # Holds and lock order need root and probes, which slow down every lock and unlock.
