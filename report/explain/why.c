@@ -227,11 +227,15 @@ static void advise_on_sleep(text_buffer *text, const struct suspect *holder)
 		{ "*sync*",
 		  "copy the data under the lock, then write and sync it after unlocking. Keep the "
 		  "writes in order, and confirm none before its sync returns." },
-		{ "futex*", "it waits there for another lock or thread. Unlock first, or relieve "
-			    "that wait." },
+		{ "futex*",
+		  "it waits there for a thread or for another lock, which 'blame --chains' "
+		  "names. Unlock first, or relieve that wait." },
 		{ "page-fault",
 		  "touch that memory before locking, or keep it from being paged out." },
 		{ "*sleep*", "unlock before sleeping." },
+		/* The lock may be stdio's own, which the program cannot release sooner. */
+		{ "write*",
+		  "hand the data to a thread that writes it, or make the receiver keep up." },
 		{ "*", "make that call before locking or after unlocking." },
 	};
 	size_t i = 0;
