@@ -138,15 +138,15 @@ uint32_t runtimes_with_thread(const char *comm)
 	return 0;
 }
 
-enum wait_meaning runtimes_spin_in(const char *function, const char *file)
+const struct wait_rule *runtimes_spin_in(const char *function, const char *file)
 {
 	for (const struct runtime *runtime = runtimes; runtime->name; runtime++) {
 		const struct wait_rule *rule = rule_of(runtime->spins, function);
 
 		if (rule && (!file || !runtime->hosts || name_is_in(runtime->hosts, file)))
-			return (enum wait_meaning)rule->meaning;
+			return rule;
 	}
-	return WAITS_FOR_UNKNOWN;
+	return NULL;
 }
 
 /* Words end at punctuation, and where camel case begins another: "clock" and "block" are none. */

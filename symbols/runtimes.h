@@ -27,6 +27,7 @@ enum rule_flag {
 	RULE_OWN_WORD = 1,     /* each waiter sleeps on a word of its own, not on the lock */
 	RULE_PTHREAD_COND = 2, /* glibc's has two words, and takes its mutex back inside */
 	RULE_MAY_BE_LOCK = 4,  /* mostly idle, but the runtime's locks wait here too */
+	RULE_ONLY_CALLS = 8,   /* a slow path that has no spin loop, and only calls futex() */
 };
 
 struct wait_rule {
@@ -86,8 +87,8 @@ bool runtimes_own_line(const char *function, const char *place);
 uint32_t runtimes_in_space(struct symbols *symbols, uint32_t space);
 /* runtime_bit() of the one that starts a thread of this name, which may be NULL. */
 uint32_t runtimes_with_thread(const char *comm);
-/* What a CPU sample in this function spins for, or WAITS_FOR_UNKNOWN. `file` may be NULL. */
-enum wait_meaning runtimes_spin_in(const char *function, const char *file);
+/* The rule for a CPU sample in this function, or NULL if it is no slow path. `file` may be NULL. */
+const struct wait_rule *runtimes_spin_in(const char *function, const char *file);
 /* Whether a word in a function's own name is one such as "lock" or "spin". */
 bool runtimes_name_suggests_lock(const char *function);
 /* Whether a variable, which may be NULL, holds a GIL. */

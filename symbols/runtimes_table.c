@@ -48,8 +48,8 @@ const struct runtime runtimes[] = {
 		{ "sem_post", WAITS_FOR_SEMAPHORE, 0, 0 }),
 	.spins = RULES(
 		{ "pthread_spin_lock", WAITS_FOR_SPINLOCK, 0, 0 },
-		{ "lll_lock_wait*", WAITS_FOR_MUTEX, 0, 0 },
-		{ "GI___lll_lock_wait*", WAITS_FOR_MUTEX, 0, 0 }),
+		{ "lll_lock_wait*", WAITS_FOR_MUTEX, 0, RULE_ONLY_CALLS },
+		{ "GI___lll_lock_wait*", WAITS_FOR_MUTEX, 0, RULE_ONLY_CALLS }),
 },
 {
 	.name = "musl",

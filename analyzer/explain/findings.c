@@ -434,16 +434,12 @@ static void consult_guide(struct finding *finding, unsigned kernel)
 /* With context switches recorded, the holder is what is missing, and `recipe why` adds nothing. */
 static const char *way_to_reasons(const struct finding *finding, uint32_t limits)
 {
-	CLEANUP(arena_free) struct arena scratch = { 0 };
 	const struct source *source = finding->from->source;
 	const uint32_t has = finding->table->coverage.capabilities;
 
 	if (finding->row->stats.wait_types == BIT(TYPE_FILE_LOCK))
 		return "lslocks lists the holders of file locks";
-	/* A profile has both kinds of lock. A program's has no entry, and is in no catalogue. */
-	if (source->estimated && has & HAS_STACKS && class_is_made_up(finding->name) &&
-	    !cell_of(finding->table, finding->row, "candidates").count &&
-	    !task_groups_leader(&finding->waiters, "entry", 0, &scratch))
+	if (stats_sample_a_program(&finding->row->stats))
 		return "'lockscope recipe user' records who holds a program's locks";
 	if (!(has & HAS_TASK_STATES))
 		return "'lockscope recipe why' records what the holders do";

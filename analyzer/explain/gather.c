@@ -172,25 +172,28 @@ static bool is_covered(const struct evidence *evidence, const struct source *sou
 
 /*
  * Whether an earlier source already shows a row of a later source. Tracepoints miss some spinning,
- * so a profile that shows over twice as much is no repeat.
+ * so a profile that shows over twice as much is no repeat. The time of futex calls belongs to the
+ * locks that those calls name, though the profile knows it only by its caller.
  */
 static bool repeats(const struct source_evidence *earlier, const struct source_evidence *later,
 		    const struct row *row)
 {
 	const struct rowset *known = &earlier->tables[EVIDENCE_LOCKS];
+	const uint64_t half = cost_of(&later->tables[EVIDENCE_LOCKS], &row->stats) / 2;
 	const char *name = row->cells[0].text;
 
-	if (earlier->source->user != later->source->user ||
-	    !(known->coverage.capabilities & HAS_WAITS))
+	if (!(known->coverage.capabilities & HAS_WAITS))
 		return false;
+	if (earlier->source->user != later->source->user)
+		return earlier->source->user && row->stats.sampled_in == SAMPLED_IN_FUTEX_CALL &&
+		       half <= cost_of(known, &known->total);
 	if (later->source->sleeps_only && earlier->source->all_kernel_locks)
 		return !(row->stats.wait_types & source_added_types(later->source, earlier->source,
 								    known->coverage.capabilities));
 	vec_each(other, &known->rows)
 		if (guide_same_lock(name, (*other)->cells[0].text))
 			return !later->source->estimated ||
-			       cost_of(&later->tables[EVIDENCE_LOCKS], &row->stats) / 2 <=
-				       cost_of(known, &(*other)->stats);
+			       half <= cost_of(known, &(*other)->stats);
 	return false;
 }
 
@@ -208,6 +211,15 @@ static void drop_repeated_locks(struct evidence *evidence)
 		for (const struct source_evidence *earlier = evidence->sources.items;
 		     earlier < latest; earlier++)
 			is_repeated |= repeats(earlier, latest, *row);
+		/* Calls that wake, or that return at once, are in no wait. */
+		if (is_repeated && (*row)->stats.sampled_in == SAMPLED_IN_FUTEX_CALL &&
+		    (*row)->stats.counters[COUNT_SAMPLES] > STRAY_SAMPLES)
+			account_set_aside(
+				&evidence->metadata.account,
+				(struct aside){ CAUSE_OTHER_SOURCE,
+						.most.waits.total_ns =
+							cost_of(locks, &(*row)->stats),
+						.note = "futex calls also took CPU time" });
 		if (is_repeated) {
 			stats_free(&(*row)->stats);
 			continue;

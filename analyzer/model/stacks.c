@@ -7,7 +7,7 @@
 enum { MAX_UNWOUND_FRAMES = 127, MAX_CACHED = 1 << 18 };
 
 /* What, besides its frames, decides how a stack is read. */
-enum { AT_PROBE = 1, AT_WAKE = 2, UNWOUND = 4, VARIANT_BITS = 3 };
+enum { AT_PROBE = 1, AT_WAKE = 2, AT_WAIT_OR_SPIN = 4, UNWOUND = 8, VARIANT_BITS = 4 };
 
 typedef VEC(const struct frame *) frame_list;
 
@@ -144,20 +144,22 @@ static uint32_t find_outer_caller(const struct stacks *stacks, const struct stac
 	return at;
 }
 
-static enum wait_meaning find_spin(const struct stacks *stacks, const struct stack *stack)
+static const struct wait_rule *find_spin(const struct stacks *stacks, const struct stack *stack)
 {
+	static const struct wait_rule given_by_user = { .meaning = WAITS_FOR_SPINLOCK };
+
 	for (uint32_t i = stack->first_user; i < stack->count; i++) {
 		const struct frame *frame = stack->frames[i];
 
 		if (!passes_lock_on(stacks, frame))
 			break;
 
-		const enum wait_meaning meaning = runtimes_spin_in(frame->function, frame->object);
+		const struct wait_rule *rule = runtimes_spin_in(frame->function, frame->object);
 
-		if (meaning || function_is_in(&stacks->options.spins, frame->function))
-			return meaning ? meaning : WAITS_FOR_SPINLOCK;
+		if (rule || function_is_in(&stacks->options.spins, frame->function))
+			return rule ? rule : &given_by_user;
 	}
-	return WAITS_FOR_UNKNOWN;
+	return NULL;
 }
 
 static bool is_futex_code(const struct stack *stack, uint32_t at)
@@ -167,7 +169,7 @@ static bool is_futex_code(const struct stack *stack, uint32_t at)
 
 /*
  * A program's lock costs the time in its slow path, and in the kernel's futex code below it. A spin
- * on another lock of the kernel, or an interrupt, is not the program's.
+ * on another lock of the kernel, an interrupt, or the tracing of the call is not the program's.
  */
 static bool is_program_spin(struct stacks *stacks, struct stack *stack, uint32_t kernel_caller)
 {
@@ -176,12 +178,19 @@ static bool is_program_spin(struct stacks *stacks, struct stack *stack, uint32_t
 	if (stack->first_user == stack->count || stack->marked_idle ||
 	    kernel_stack_context(stacks, stack) != CONTEXT_TASK)
 		return false;
-	stack->spins_for = (uint8_t)find_spin(stacks, stack);
+
+	const struct wait_rule *spin = find_spin(stacks, stack);
+
+	stack->spins_for = spin ? spin->meaning : WAITS_FOR_UNKNOWN;
+	for (uint32_t i = 0; i < stack->first_user; i++) {
+		if (kernel_frame_is(stack, i, FN_TRACING))
+			return false;
+		in_futex |= is_futex_code(stack, i);
+	}
+	stack->is_futex_cost = in_futex || (spin && spin->flags & RULE_ONLY_CALLS);
 	if (stack->kernel.spin_place == SPIN_SLOW_PATH)
 		return is_futex_code(stack, kernel_caller) &&
 		       stack->frames[stack->first_user]->object;
-	for (uint32_t i = 0; i < stack->first_user; i++)
-		in_futex |= is_futex_code(stack, i);
 	if (stack->rule && stack->rule->meaning >= WAITS_FOR_SIGNAL)
 		return false;
 	return stack->spins_for ||
@@ -244,9 +253,13 @@ static bool is_data(const struct stacks *stacks, uint32_t space, uint64_t addres
 	return mapping && !mapping->executable;
 }
 
-/* A function that tail-calls its unlock leaves no frame. Decode its caller's call to find it. */
-static void add_tail_caller(struct stacks *stacks, uint32_t space, uint64_t return_address,
-			    frame_list *frames)
+/*
+ * A function has no frame if it tail-calls its unlock, or if frame pointers lead through a C
+ * library that keeps none. The call before its caller's return address still names it. Returns
+ * whether that call could be decoded, so that no function is missing.
+ */
+static bool add_skipped_caller(struct stacks *stacks, uint32_t space, uint64_t return_address,
+			       frame_list *frames)
 {
 	uint64_t callee = call_site_callee(stacks->symbols, space, return_address);
 	const struct frame *frame =
@@ -254,25 +267,31 @@ static void add_tail_caller(struct stacks *stacks, uint32_t space, uint64_t retu
 
 	if (frame && !passes_lock_on(stacks, frame))
 		vec_push(frames, frame);
+	return frame;
 }
 
-static void add_user_frames(struct stacks *stacks, struct words words, uint32_t space,
+/* Returns whether the first frame outside the runtime is known to be the direct caller. */
+static bool add_user_frames(struct stacks *stacks, struct words words, uint32_t space,
 			    unsigned variant, frame_list *frames)
 {
 	const size_t first = words.kernel_count + 1;
-	bool in_unlock = variant & AT_WAKE;
+	bool may_skip_caller =
+		variant & AT_WAKE || (variant & AT_WAIT_OR_SPIN && !(variant & UNWOUND));
+	bool has_direct_caller = variant & UNWOUND;
 
 	for (size_t i = first; i < words.count && !is_data(stacks, space, words.items[i]); i++) {
 		const struct frame *frame =
 			symbols_user_frame(stacks->symbols, space, words.items[i], i > first);
 
-		if (in_unlock && !passes_lock_on(stacks, frame)) {
-			in_unlock = false;
+		if (may_skip_caller && !passes_lock_on(stacks, frame)) {
+			may_skip_caller = false;
 			if (i > first)
-				add_tail_caller(stacks, space, words.items[i], frames);
+				has_direct_caller |=
+					add_skipped_caller(stacks, space, words.items[i], frames);
 		}
 		vec_push(frames, frame);
 	}
+	return has_direct_caller;
 }
 
 static uint32_t find_program_function(const struct stacks *stacks, const struct stack *stack)
@@ -318,7 +337,8 @@ static struct stack *build(struct stacks *stacks, struct words words, uint32_t s
 	for (size_t i = 0; i < words.kernel_count; i++)
 		vec_push(&frames,
 			 symbols_kernel_frame(stacks->symbols, words.items[i], i > 0, event->time));
-	add_user_frames(stacks, words, space, variant, &frames);
+
+	const bool has_direct_caller = add_user_frames(stacks, words, space, variant, &frames);
 	text_add_bytes(&key, (const void *)frames.items, frames.count * sizeof(*frames.items));
 	text_add_bytes(&key, tags, sizeof(tags));
 	if (!stacks->by_frames)
@@ -329,7 +349,7 @@ static struct stack *build(struct stacks *stacks, struct words words, uint32_t s
 	if (kept->id > stacks->all.count)
 		add_stack(stacks, (const struct frame **)kept->bytes, (uint32_t)frames.count,
 			  (uint32_t)words.kernel_count, event)
-			->unwound = variant & UNWOUND;
+			->has_direct_caller = has_direct_caller;
 	return stacks->all.items[kept->id - 1];
 }
 
@@ -337,7 +357,9 @@ static unsigned variant_of(const struct event *event)
 {
 	if (is_probe(event))
 		return AT_PROBE;
-	return event->kind == EVENT_FUTEX_ENTER && futex_wakes(event->value) ? AT_WAKE : 0;
+	if (event->kind == EVENT_FUTEX_ENTER)
+		return futex_wakes(event->value) ? AT_WAKE : AT_WAIT_OR_SPIN;
+	return event->kind == EVENT_OTHER ? AT_WAIT_OR_SPIN : 0;
 }
 
 static bool names_its_function(const struct stacks *stacks, const struct event *event)

@@ -94,7 +94,7 @@ struct stack {
 	uint32_t program_function;	 /* likewise: the program's innermost own function */
 	uint32_t caller_path, leaf_path; /* computed on first use */
 	uint8_t type;			 /* enum lock_type, going by the primitive at the leaf */
-	bool unwound;			 /* user frames come from DWARF, so none is missing */
+	bool has_direct_caller; /* by DWARF or a decoded call; frame pointers can skip it */
 
 	/* Cached from the stack's last wait: the next nearly always has the same type and class. */
 	struct {
@@ -110,6 +110,7 @@ struct stack {
 	uint32_t rule_frame;
 	uint8_t spins_for; /* of a sample: enum wait_meaning, from the function that it spins in */
 	bool is_program_spin; /* a sample of CPU time that a program's lock costs */
+	bool is_futex_cost;   /* that time goes into futex calls, and not into a spin loop */
 	uint32_t runtimes;    /* runtime_bit() of those with a named frame here */
 	bool marked_idle;     /* by --idle */
 	bool caller_unnamed;  /* the caller is JIT code that no perf-PID.map names */

@@ -112,7 +112,7 @@ static void drop_wait(struct matcher *matcher, struct thread *thread)
 /* A C library without frame pointers shows as one frame, and hides its direct caller. */
 static bool may_lack_its_caller(const struct stack *stack)
 {
-	return stack && !stack->unwound && stack->caller_name &&
+	return stack && !stack->has_direct_caller && stack->caller_name &&
 	       stack->caller == stack->first_user + 1 &&
 	       stack->frames[stack->first_user]->role == FRAME_RUNTIME;
 }
@@ -233,7 +233,7 @@ static struct stack *stack_with_caller(struct matcher *matcher, const struct eve
 	struct stack *own = stacks_of(&matcher->trace->stacks, event);
 
 	return probed && own && own->count && own->frames[own->count - 1]->is_trampoline &&
-			       probed->unwound
+			       probed->has_direct_caller
 		       ? probed
 		       : own;
 }

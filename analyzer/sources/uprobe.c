@@ -266,7 +266,7 @@ static void improve_stack(struct matcher *matcher, struct call *call, const stru
 {
 	struct stack *stack = call->entry->interval.who.stack;
 
-	if (stack && stack->unwound && stack->caller_name)
+	if (stack && stack->has_direct_caller && stack->caller_name)
 		return;
 	stack = stacks_of(&matcher->trace->stacks, event);
 	if (!stack || !stack->caller_name)

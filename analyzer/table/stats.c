@@ -71,6 +71,7 @@ void stats_merge(struct stats *into, const struct stats *from)
 	if (from->rare)
 		merge_rare(stats_make_rare(into), from->rare);
 	into->wait_types |= from->wait_types;
+	into->sampled_in |= from->sampled_in;
 	duration_stats_merge(&into->holds, &from->holds);
 	duration_stats_merge(&into->waits, &from->waits);
 	duration_stats_merge(&into->open_waits, &from->open_waits);
@@ -309,6 +310,9 @@ void accumulator_add_any(struct accumulator *accumulator, struct stats *stats,
 			add_u64(stats->counters[COUNT_SAMPLES],
 				interval->is_weighted ? interval->period : 1);
 		stats->counters[COUNT_SPIN_NS] += interval->is_weighted ? 0 : interval->spin_ns;
+		stats->sampled_in |= !interval->lock->user		  ? SAMPLED_IN_KERNEL
+				     : interval->who.stack->is_futex_cost ? SAMPLED_IN_FUTEX_CALL
+									  : SAMPLED_IN_SPIN_LOOP;
 		break;
 	case INTERVAL_FUTILE:
 		stats->counters[COUNT_FUTILE] += share->counts;

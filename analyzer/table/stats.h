@@ -47,6 +47,9 @@ struct rare_stats {
 	uint64_t previous_ns;		 /* likewise, but only in summaries of format 2 */
 };
 
+/* Where the samples of a profile's row lie. */
+enum sampled_in { SAMPLED_IN_KERNEL = 1, SAMPLED_IN_SPIN_LOOP = 2, SAMPLED_IN_FUTEX_CALL = 4 };
+
 /* All that an ended wait changes lies at the end, from COUNT_FAILED on. */
 struct stats {
 	struct duration_stats open_waits;
@@ -55,6 +58,7 @@ struct stats {
 	struct duration_stats waits;
 	uint64_t waiters_max;
 	uint32_t wait_types;	 /* BIT(enum lock_type) */
+	uint32_t sampled_in;	 /* enum sampled_in; summaries do not store it */
 	struct rare_stats *rare; /* owned; or NULL */
 };
 
@@ -91,6 +95,12 @@ static inline bool stats_count_any(const struct stats *stats)
 {
 	return stats->waits.count || stats->open_waits.count || stats->holds.count ||
 	       stats->counters[COUNT_SAMPLES];
+}
+
+/* A profile has locks of both the kernel and programs. */
+static inline bool stats_sample_a_program(const struct stats *stats)
+{
+	return stats->sampled_in && !(stats->sampled_in & SAMPLED_IN_KERNEL);
 }
 
 /* Socket locks, percpu-rwsems and RT locks emit lock_acquire and then block, unseen. */

@@ -469,9 +469,14 @@ static void add_background(struct draft *draft)
 		text_printf(&draft->text, "unknown; its callers take %s%s",
 			    joined_text(draft->arena, candidates, ", ").text, rest);
 	} else if (!finding->guide && class_lacks_symbols(finding->name)) {
+		const bool is_programs =
+			finding->from->source->user || stats_sample_a_program(&finding->row->stats);
+
 		text_printf(&draft->text, "unknown without %s, so this may be several locks",
-			    finding->table->coverage.capabilities & HAS_STACKS ? "symbols"
-									       : "stacks");
+			    !(finding->table->coverage.capabilities & HAS_STACKS) ? "stacks"
+			    : is_programs && !strchr(finding->name, '@')
+				    ? "a stack that reaches its caller"
+				    : "symbols");
 	}
 	end_line(draft, "Name");
 	if (finding->guide && !draft->is_brief)

@@ -43,7 +43,7 @@ static const struct function_row rows[] = {
 	  "mmap_lock_do_trace_* lock_acquire lock_acquired lock_contended lock_release lock_sync "
 	  "trace_event_buffer_commit trace_buffer_unlock_commit* ftrace_trace_stack trace_stack "
 	  "stack_trace_save* arch_stack_walk save_stack_trace* event_triggers_*call "
-	  "stacktrace_*trigger", FN_TRACING },
+	  "stacktrace_*trigger perf_syscall_* ftrace_syscall_* trace_syscall_*", FN_TRACING },
 	{ "kprobe_* aggr_pre_handler opt_pre_handler optimized_callback ftrace_* arch_ftrace_ops_* "
 	  "*int3*", FN_PROBE_GLUE },
 	{ "kretprobe_trampoline* arch_rethook_trampoline return_to_handler", FN_TRAMPOLINE },

@@ -213,6 +213,15 @@ class Runtimes(RuntimeCase):
             self.run_as("app", call(100, 400, tid=2), woke(390, user_stack=stack))
             self.assertEqual(self.holders(), {holder: 290, None: 10})
 
+    @unittest.skipUnless(platform.machine() == "x86_64", "elsewhere a libc keeps its frames")
+    def test_a_waiter_that_frame_pointers_skip_is_found_or_else_warned_of(self):
+        decodable = BASE + self.app.symbols["after_holder"].start
+        for outer, caller in ((decodable, "holder"), (*self.under("take"), "take")):
+            self.run_as("app", call(MS, 200 * MS, user_stack=[*self.under("__lll_lock_wait"), outer]))
+            self.assertEqual(self.shown(fields="class"), [(f"mutex@{caller}",)])
+            warnings = " ".join(self.quality("--symfs", ".")["warnings"])
+            self.assertEqual("lack frame pointers" in warnings, caller == "take")
+
 
 class GeneralRules(ProbeCase):
     def test_a_word_is_a_lock_if_its_wakers_wait_on_it_even_later(self):

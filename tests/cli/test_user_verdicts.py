@@ -8,7 +8,7 @@ from tests.cli.scenario import Scenario
 from tests.cli.support import Case
 from tests.cli.test_user_futex import ALL, ETIMEDOUT, JOIN, OTHER, TIMED, WAKE, WORD, FutexCase, call
 from tests.cli.test_user_probes import held
-from tests.cli.test_user_runtimes import BASE, MS, RuntimeCase, woke
+from tests.cli.test_user_runtimes import BASE, MS, RUST, RuntimeCase, woke
 
 THIRD, FOURTH, RESTART = 0x603000, 0x604000, -512
 ONE_PROCESS = [b.raw_record(73, struct.pack("<QQ16s", 1, 1, b"app"))]  # PERF_RECORD_THREAD_MAP
@@ -185,6 +185,31 @@ class Symbols(RuntimeCase, VerdictCase):
         self.assertIn("no build id", " ".join(self.quality("--symfs", ".")["warnings"]))
 
 
+class SampledFutexCalls(RuntimeCase):
+    """One second with a futex wait, and a profile that has samples of 1 ms in a slow path."""
+
+    def explain(self, wait_ms, samples, function):
+        stack = self.under(function, "take")
+        self.run_as("app", call(MS, (1 + wait_ms) * MS, user_stack=self.under("__lll_lock_wait", "take")),
+                    [b.sample((1 + n) * MS, period=MS, user_stack=stack if n < samples else self.under("rest"))
+                     for n in range(1000)])
+        result = self.json("explain", "run", "--symfs", ".")
+        return result["locks_matter"], [row["source"] for row in result["rows"]]
+
+    def test_their_time_is_no_second_lock(self):
+        self.assertEqual(self.explain(60, 100, "__lll_lock_wait"), (True, ["futex"]))
+
+    def test_their_time_is_shown_if_the_waits_are_a_small_part_of_it(self):
+        self.assertEqual(self.explain(60, 200, "__lll_lock_wait"), (True, ["profile", "futex"]))
+
+    def test_their_time_still_stands_in_the_way_of_an_all_clear(self):
+        self.assertIs(self.explain(30, 10, "__lll_lock_wait")[0], False)
+        self.assertIsNone(self.explain(30, 50, "__lll_lock_wait")[0])
+
+    def test_a_spin_loop_is_a_cost_of_its_own(self):
+        self.assertEqual(self.explain(60, 100, RUST), (True, ["profile", "futex"]))
+
+
 class SharedSymbols(Scenario):
     def test_files_without_symbols_are_listed_once_for_all_sources(self):
         spinning = self.kernel.stack("native_queued_spin_lock_slowpath", "futex_wake", "__x64_sys_futex")
@@ -223,6 +248,12 @@ class Spinning(Case):
         self.assertEqual(self.spins(self.profile(
             "k:futex_wake k:do_futex pthread_cond_signal post main",
             "k:net_rx_action k:__do_softirq k:irq_exit_rcu pthread_spin_lock enqueue main")), [])
+
+    def test_the_tracing_of_a_futex_call_is_no_spinning(self):
+        self.assertEqual(self.spins(self.profile(
+            "k:perf_syscall_enter k:do_syscall_64 __lll_lock_wait pthread_mutex_lock put main",
+            "k:memcpy k:perf_tp_event k:__schedule k:futex_wait __lll_lock_wait put main",
+            "k:do_syscall_64 __lll_lock_wait pthread_mutex_lock put main")), [("mutex@put", 10 * MS)])
 
     def test_a_hot_function_named_like_a_lock_is_a_doubt_until_it_is_listed(self):
         path = self.profile(*3 * ["TicketLock::acquire push main"])
