@@ -182,11 +182,11 @@ static bool repeats(const struct source_evidence *earlier, const struct source_e
 	const uint64_t half = cost_of(&later->tables[EVIDENCE_LOCKS], &row->stats) / 2;
 	const char *name = row->cells[0].text;
 
-	if (!(known->coverage.capabilities & HAS_WAITS))
+	if (earlier->source->user != (later->source->user || stats_sample_a_program(&row->stats)) ||
+	    !(known->coverage.capabilities & HAS_WAITS))
 		return false;
-	if (earlier->source->user != later->source->user)
-		return earlier->source->user && row->stats.sampled_in == SAMPLED_IN_FUTEX_CALL &&
-		       half <= cost_of(known, &known->total);
+	if (row->stats.sampled_in == SAMPLED_IN_FUTEX_CALL)
+		return half <= cost_of(known, &known->total);
 	if (later->source->sleeps_only && earlier->source->all_kernel_locks)
 		return !(row->stats.wait_types & source_added_types(later->source, earlier->source,
 								    known->coverage.capabilities));
@@ -211,15 +211,15 @@ static void drop_repeated_locks(struct evidence *evidence)
 		for (const struct source_evidence *earlier = evidence->sources.items;
 		     earlier < latest; earlier++)
 			is_repeated |= repeats(earlier, latest, *row);
-		/* Calls that wake, or that return at once, are in no wait. */
-		if (is_repeated && (*row)->stats.sampled_in == SAMPLED_IN_FUTEX_CALL &&
+		/* A futex wait includes no spinning, and no call that wakes or returns at once. */
+		if (is_repeated && stats_sample_a_program(&(*row)->stats) &&
 		    (*row)->stats.counters[COUNT_SAMPLES] > STRAY_SAMPLES)
 			account_set_aside(
 				&evidence->metadata.account,
 				(struct aside){ CAUSE_OTHER_SOURCE,
 						.most.waits.total_ns =
 							cost_of(locks, &(*row)->stats),
-						.note = "futex calls also took CPU time" });
+						.note = "the program's locks took CPU time too" });
 		if (is_repeated) {
 			stats_free(&(*row)->stats);
 			continue;

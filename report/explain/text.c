@@ -469,14 +469,17 @@ static void add_background(struct draft *draft)
 		text_printf(&draft->text, "unknown; its callers take %s%s",
 			    joined_text(draft->arena, candidates, ", ").text, rest);
 	} else if (!finding->guide && class_lacks_symbols(finding->name)) {
+		const bool is_one = finding->busiest &&
+				    cell_of(finding->table, finding->row, "instances").uint == 1;
 		const bool is_programs =
 			finding->from->source->user || stats_sample_a_program(&finding->row->stats);
 
-		text_printf(&draft->text, "unknown without %s, so this may be several locks",
+		text_printf(&draft->text, "unknown without %s%s",
 			    !(finding->table->coverage.capabilities & HAS_STACKS) ? "stacks"
 			    : is_programs && !strchr(finding->name, '@')
 				    ? "a stack that reaches its caller"
-				    : "symbols");
+				    : "symbols",
+			    is_one ? "" : ", so this may be several locks");
 	}
 	end_line(draft, "Name");
 	if (finding->guide && !draft->is_brief)

@@ -227,9 +227,8 @@ static void advise_on_sleep(text_buffer *text, const struct suspect *holder)
 		{ "*sync*",
 		  "copy the data under the lock, then write and sync it after unlocking. Keep the "
 		  "writes in order, and confirm none before its sync returns." },
-		{ "futex*",
-		  "it waits there for a thread or for another lock, which 'blame --chains' "
-		  "names. Unlock first, or relieve that wait." },
+		{ "futex*", "it sleeps there, or waits for a thread or for another lock, which "
+			    "'blame --chains' names. Unlock first, or relieve that wait." },
 		{ "page-fault",
 		  "touch that memory before locking, or keep it from being paged out." },
 		{ "*sleep*", "unlock before sleeping." },

@@ -188,8 +188,8 @@ class Symbols(RuntimeCase, VerdictCase):
 class SampledFutexCalls(RuntimeCase):
     """One second with a futex wait, and a profile that has samples of 1 ms in a slow path."""
 
-    def explain(self, wait_ms, samples, function):
-        stack = self.under(function, "take")
+    def explain(self, wait_ms, samples, function, caller="take"):
+        stack = self.under(function, caller)
         self.run_as("app", call(MS, (1 + wait_ms) * MS, user_stack=self.under("__lll_lock_wait", "take")),
                     [b.sample((1 + n) * MS, period=MS, user_stack=stack if n < samples else self.under("rest"))
                      for n in range(1000)])
@@ -206,8 +206,9 @@ class SampledFutexCalls(RuntimeCase):
         self.assertIs(self.explain(30, 10, "__lll_lock_wait")[0], False)
         self.assertIsNone(self.explain(30, 50, "__lll_lock_wait")[0])
 
-    def test_a_spin_loop_is_a_cost_of_its_own(self):
-        self.assertEqual(self.explain(60, 100, RUST), (True, ["profile", "futex"]))
+    def test_a_spin_loop_repeats_only_the_lock_of_its_own_caller(self):
+        self.assertEqual(self.explain(60, 100, RUST), (True, ["futex"]))
+        self.assertEqual(self.explain(60, 100, RUST, "give"), (True, ["profile", "futex"]))
 
 
 class SharedSymbols(Scenario):
