@@ -466,6 +466,21 @@ static void describe_contexts(struct text_trace *trace, bool has_flags)
 							   : "`trace-cmd report -l` marks them");
 }
 
+/* By default, perf script prints no tracepoint's stack if one was recorded with call-graph=no. */
+static void warn_of_unprinted_stacks(struct text_trace *trace)
+{
+	struct recording_info *info = &trace->recording->info;
+	bool has_stacks = false;
+
+	vec_each(type, &info->types)
+		has_stacks |= type->has_stacks && kind_is_in(type->kind, KINDS_KERNEL_LOCK);
+	if (trace->dialect == DIALECT_PERF && !has_stacks &&
+	    has_kinds(info, KINDS_KERNEL_LOCK, false))
+		strlist_add(&info->warnings,
+			    "its lock events have no stacks; if those were recorded, "
+			    "print them with `perf script -F +ip,+sym,+symoff,+dso`");
+}
+
 /* The punctuation of a line, which a cut takes from. */
 struct line_shape {
 	enum line_kind kind;
@@ -621,6 +636,7 @@ struct error *text_index(struct text_trace *trace)
 		recording_add_contended(trace->recording, indexer->contended);
 		describe_cpus(indexer);
 		describe_contexts(trace, indexer->sum.has_flags);
+		warn_of_unprinted_stacks(trace);
 		describe_text(indexer);
 	}
 	for (size_t job = 0; job < MAX_JOBS; job++) {

@@ -105,6 +105,11 @@ class PerfScript(TextCase):
     def test_stacks_tell_callers_and_contexts(self):
         self.assertEqual(self.waits(PERF_SCRIPT), self.WAITS)
 
+    def test_without_stacks_it_says_how_to_print_them(self):
+        bare = "".join(line for line in PERF_SCRIPT.splitlines(True) if not line.startswith("\t"))
+        for text, is_told in (bare, True), (PERF_SCRIPT, False):
+            self.assertEqual("-F +ip" in str(self.report(text)["quality"]["warnings"]), is_told)
+
     def test_other_columns(self):
         for old, new in [("60/70 ", "70 "), ("[001]", ""), ("[001]", "[001] K"),
                          (": lock:", ":          1 lock:"), (" ([kernel.kallsyms])", ""),
