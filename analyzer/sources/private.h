@@ -122,7 +122,8 @@ struct call {
 };
 
 struct thread {
-	VEC(struct call) calls; /* outermost first */
+	VEC(struct call) calls;	  /* outermost first */
+	uint32_t surplus_returns; /* still to come, for the retries of a spinlock */
 
 	struct event futex; /* the entry to the system call */
 	bool in_futex;

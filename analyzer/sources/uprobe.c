@@ -231,6 +231,25 @@ static void leave_futex(struct matcher *matcher, struct thread *thread, uint64_t
 	thread->in_futex = thread->in_probed_futex = thread->interrupted = false;
 }
 
+/*
+ * On x86, pthread_spin_lock() jumps back to its start for each attempt. Its probe then fires again,
+ * and the return probe fires once for each entry.
+ */
+static bool retries_spinlock(struct matcher *matcher, struct thread *thread,
+			     const struct event *event)
+{
+	struct call *call = thread->calls.count ? vec_last(&thread->calls) : NULL;
+
+	if (!call || !call->entry || call->entry->interval.type != TYPE_SPINLOCK ||
+	    call->event.type != event->type || call->event.address != event->address ||
+	    spans_loss(matcher, call, event->time))
+		return false;
+	if (call->entry->state != LOCK_WAITING)
+		begin_wait(matcher, call->entry);
+	thread->surplus_returns++;
+	return true;
+}
+
 static void enter_probe(struct matcher *matcher, const struct probe *probe,
 			const struct event *event)
 {
@@ -239,6 +258,9 @@ static void enter_probe(struct matcher *matcher, const struct probe *probe,
 	struct lock *lock = user_word_lock(matcher, word);
 
 	match_note_begin(matcher, event->cpu);
+	if (retries_spinlock(matcher, thread, event))
+		return;
+	thread->surplus_returns = 0;
 	drop_doubtful_calls(matcher, thread, probe, event);
 	leave_futex(matcher, thread, event->time);
 	thread->last_lock = lock;
@@ -339,7 +361,9 @@ static void leave_probe(struct matcher *matcher, const struct probe *probe,
 	while (depth && thread->calls.items[depth - 1].probe->function != probe->function)
 		depth--;
 	if (!depth) {
-		matcher->quality.unmatched += probe->action != PROBE_UNLOCK;
+		matcher->quality.unmatched +=
+			probe->action != PROBE_UNLOCK && !thread->surplus_returns;
+		thread->surplus_returns -= thread->surplus_returns > 0;
 		return;
 	}
 	abandon_calls(matcher, thread, depth, event->time);

@@ -85,6 +85,9 @@ for f in mutex_lock mutex_trylock mutex_timedlock mutex_clocklock mutex_unlock \
   [ -n "$places" ] || die "perf cannot find $f in $file."
   for place in $places; do
     number=_$count count=$((count + 1))
+## x86 cannot probe an instruction with a lock prefix, and says nothing. glibc's pthread_spin_lock
+## can begin with `lock decl (%rdi)`, after which the argument and the stack are still as they came.
+    [ "$(od -An -tx1 -N3 -j $((${place##*:})) "$file")" != ' f0 ff 0f' ] || place=${place%:*}:$(printf %#x $((${place##*:} + 3)))
     probe p $f${number%_0} "$place lock=$lock" $terms
     [ -z "$returns" ] || probe r ${f}__return${number%_0} "$place ret=\$retval:s32" /call-graph=fp/
   done

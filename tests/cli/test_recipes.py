@@ -293,6 +293,12 @@ class OnAHost(Case):
         self.assertEqual(re.findall(r"lockscope_0123abcd:(\w+)", (self.folder / "record").read_text()),
                          [probe.split()[0][2:] for probe in probes])
 
+    def test_a_probe_goes_behind_an_instruction_with_a_lock_prefix(self):
+        self.executable("program", "sleep")
+        self.write("libc.so.6", bytes(16) + b"\xf0\xff\x0f\0pthread_spin_lock\0")
+        self.run_recipe("user")
+        self.assertEqual([probe.split()[1] for probe in self.own_probes("uprobe_events")], 2 * ["libc.so.6:0x13"])
+
     def test_a_program_that_probes_cannot_see_gets_only_the_futex_events(self):
         for mark, env in (("RUST_BACKTRACE", {}), ("Go buildinf:", {}), ("libjli.so", {}),
                           ("/lib/ld-musl-x86_64.so.1", {}), ("plain", {"PROBES": "no"})):

@@ -77,6 +77,13 @@ class Pthreads(ProbeCase):
         self.record(held(100, 110, 500, **spin), held(200, 510, 600, tid=2, **spin))
         self.assertEqual(self.table(), [("spinlock", 1, 310)])
 
+    def test_a_spinlock_that_jumps_back_to_its_probe_waits_once(self):
+        spin = {"take": "pthread_spin_lock", "give": "pthread_spin_unlock"}
+        self.record(held(100, 110, 500, **spin), held(200, 520, 600, tid=2, **spin),
+                    probed(300, 521, "pthread_spin_lock", tid=2), probed(510, 522, "pthread_spin_lock", tid=2))
+        self.assertEqual(self.totals(), [(2, 390 + 80, 1, 320)])
+        self.assertEqual(self.quality()["unmatched"], 0)
+
     def test_a_condition_wait_ends_a_hold_and_starts_another(self):
         self.record(held(100, 110, 1000), probed(200, 900, "pthread_cond_wait"),
                     call(210, 700, OTHER), held(600, 610, 800, tid=2), call(720, 850))
