@@ -55,6 +55,11 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+bool is_made_of(const char *word, const char *letters)
+{
+	return *word && !word[strspn(word, letters)];
+}
+
 bool text_equal(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) == 0 : a == b;

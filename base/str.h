@@ -23,6 +23,12 @@ bool text_equal(const char *a, const char *b);
 /* For qsort(), over pointers to strings. */
 int text_compare(const void *a, const void *b);
 
+#define DIGITS "0123456789"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+
+/* False for an empty word. */
+bool is_made_of(const char *word, const char *letters);
+
 /* Matches literally, or else as a shell glob, since lock names can contain brackets and stars. */
 bool text_matches(const char *pattern, const char *name);
 /* `patterns` ends in NULL. */

@@ -24,8 +24,8 @@ static uint64_t place_id(struct trace *trace, UNUSED const struct interval *inte
 static void describe_place(struct trace *trace, uint64_t id, struct arena *arena,
 			   struct value *cells)
 {
-	cells[0] = value_copy(arena, value_text(trace_name(trace, (uint32_t)(id >> 32))));
-	cells[1] = value_copy(arena, value_text(trace_name(trace, (uint32_t)id)));
+	describe_name(trace, id >> 32, arena, cells);
+	describe_name(trace, id, arena, cells + 1);
 }
 
 static uint64_t function_id(struct trace *trace, UNUSED const struct interval *interval,
@@ -45,12 +45,6 @@ static uint64_t holder_comm_id(UNUSED struct trace *trace, UNUSED const struct i
 		return 0;
 	return (uint64_t)who->cgroup << 33 |
 	       (who->comm || !who->task ? who->comm : BIT(32) | who->task->tid);
-}
-
-static void describe_name(struct trace *trace, uint64_t id, struct arena *arena,
-			  struct value *cells)
-{
-	cells[0] = value_copy(arena, value_text(trace_name(trace, (uint32_t)id)));
 }
 
 static void describe_holder_comm(struct trace *trace, uint64_t id, struct arena *arena,

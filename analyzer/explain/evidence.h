@@ -46,6 +46,12 @@ struct source_evidence {
 	VEC(struct blocked_tasks) blocked; /* one for each input with a hang or a long freeze */
 };
 
+/* Whether a row's locks are a program's, not the kernel's. A CPU profile has rows of both. */
+static inline bool is_program_lock(const struct source_evidence *from, const struct row *row)
+{
+	return from->source->user || stats_sample_a_program(&row->stats);
+}
+
 /* Zeroed means empty. */
 struct evidence {
 	struct metadata

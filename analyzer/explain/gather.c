@@ -182,7 +182,7 @@ static bool repeats(const struct source_evidence *earlier, const struct source_e
 	const uint64_t half = cost_of(&later->tables[EVIDENCE_LOCKS], &row->stats) / 2;
 	const char *name = row->cells[0].text;
 
-	if (earlier->source->user != (later->source->user || stats_sample_a_program(&row->stats)) ||
+	if (earlier->source->user != is_program_lock(later, row) ||
 	    !(known->coverage.capabilities & HAS_WAITS))
 		return false;
 	if (row->stats.sampled_in == SAMPLED_IN_FUTEX_CALL)

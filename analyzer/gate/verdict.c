@@ -33,14 +33,13 @@ bool relation_holds(double value, enum relation relation, double limit)
 /* Commas must stand between thousands, as in reports: "1,5" may be meant as 1.5. */
 static const char *scan_number(const char *text, double *number)
 {
-	static const char digits[] = "0123456789";
-	size_t length = strspn(text, digits);
+	size_t length = strspn(text, DIGITS);
 	AUTO_VEC text_buffer plain = { 0 };
 
 	text_add_bytes(&plain, text, length);
-	for (text += length; length && *text == ',' && strspn(text + 1, digits) == 3; text += 4)
+	for (text += length; length && *text == ',' && strspn(text + 1, DIGITS) == 3; text += 4)
 		text_add_bytes(&plain, text + 1, 3);
-	length = *text == '.' ? strspn(text + 1, digits) : 0;
+	length = *text == '.' ? strspn(text + 1, DIGITS) : 0;
 	if (length) {
 		text_add_bytes(&plain, text, length + 1);
 		text += length + 1;

@@ -33,15 +33,6 @@ bool lockdep_lists_waits_for(enum lock_type type);
 
 /* How to record. */
 
-#define DIGITS "0123456789"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
-
-/* For words that go into a shell's command. */
-static inline bool is_made_of(const char *word, const char *letters)
-{
-	return *word && !word[strspn(word, letters)];
-}
-
 /* The first Linux whose perf has these options. */
 enum { SINCE_MAX_SIZE = LINUX(5, 5), SINCE_CGROUPS = LINUX(5, 7) };
 

@@ -361,9 +361,10 @@ static void leave_probe(struct matcher *matcher, const struct probe *probe,
 	while (depth && thread->calls.items[depth - 1].probe->function != probe->function)
 		depth--;
 	if (!depth) {
-		matcher->quality.unmatched +=
-			probe->action != PROBE_UNLOCK && !thread->surplus_returns;
-		thread->surplus_returns -= thread->surplus_returns > 0;
+		if (thread->surplus_returns)
+			thread->surplus_returns--;
+		else if (probe->action != PROBE_UNLOCK)
+			matcher->quality.unmatched++;
 		return;
 	}
 	abandon_calls(matcher, thread, depth, event->time);

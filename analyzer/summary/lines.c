@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 
+#include "base/span.h"
 #include "base/units.h"
 
 bool take_line(struct lines *lines, const char **text, size_t *length)
@@ -10,11 +11,12 @@ bool take_line(struct lines *lines, const char **text, size_t *length)
 	if (lines->next == lines->end)
 		return false;
 
-	const char *newline = memchr(lines->next, '\n', (size_t)(lines->end - lines->next));
-	*text = lines->next;
-	*length = (size_t)((newline ? newline : lines->end) - *text);
+	struct span rest = { lines->next, lines->end };
+	const struct span line = span_take_line(&rest);
+	*text = line.at;
+	*length = span_size(line);
 	*length -= *length && (*text)[*length - 1] == '\r';
-	lines->next = newline ? newline + 1 : lines->end;
+	lines->next = rest.at;
 	lines->number++;
 	return true;
 }

@@ -192,7 +192,7 @@ DESCRIBE_FUNCTION(describe_lock)
 		lock_describe(trace, trace->locks.all.items[id - 1], 0, arena, cells);
 }
 
-DESCRIBE_FUNCTION(describe_name)
+void describe_name(struct trace *trace, uint64_t id, struct arena *arena, struct value *cells)
 {
 	cells[0] = copied(arena, trace_name(trace, (uint32_t)id));
 }

@@ -58,6 +58,9 @@ struct key_list {
 	size_t count;
 };
 
+/* The `describe` of a key whose id, in its low 32 bits, is a name of the trace. */
+void describe_name(struct trace *trace, uint64_t id, struct arena *arena, struct value *cells);
+
 /* Fills in the fields of the key `lock`. A `class` of 0 means the lock's most frequent class. */
 void lock_describe(struct trace *trace, struct lock *lock, uint32_t class, struct arena *arena,
 		   struct value cells[MAX_KEY_FIELDS]);

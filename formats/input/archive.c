@@ -398,7 +398,7 @@ static struct error *unpack(struct unpacking *unpacking, struct archive_member m
 		return error_new("%s: is packed more than %d times over", path, MAX_PACKING_LAYERS);
 	if (!unpacked->is_archive)
 		strlist_add(&unpacked->variants, "inside %s", packing->name);
-	// BLANK
+
 	const struct archive_member packed = member;
 	CLEANUP(reader_free)
 	struct reader reader = { unpacking, .packing = packing, .packed = &packed };

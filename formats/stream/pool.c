@@ -9,7 +9,7 @@
 
 enum {
 	DIGIT_BITS = 9, /* of the radix sort */
-	DIGITS = 1 << DIGIT_BITS,
+	RADIX = 1 << DIGIT_BITS,
 	CHUNKS_AHEAD_PER_JOB = 8,
 	CHUNKS_PER_THREAD = 4, /* with fewer, starting a thread costs more than it saves */
 };
@@ -72,17 +72,17 @@ static bool sort_by_insertion(struct event *events, size_t count)
 
 static size_t digit_of(const struct event *event, uint64_t earliest, unsigned shift)
 {
-	return (event->time - earliest) >> shift & (DIGITS - 1);
+	return (event->time - earliest) >> shift & (RADIX - 1);
 }
 
 static void order_by_digit(const event_list *events, uint64_t earliest, unsigned shift,
 			   const uint32_t *from, uint32_t *to)
 {
-	uint32_t starts[DIGITS + 1] = { 0 };
+	uint32_t starts[RADIX + 1] = { 0 };
 
 	vec_each(event, events)
 		starts[digit_of(event, earliest, shift) + 1]++;
-	for (size_t digit = 1; digit < DIGITS; digit++)
+	for (size_t digit = 1; digit < RADIX; digit++)
 		starts[digit] += starts[digit - 1];
 	for (size_t i = 0; i < events->count; i++)
 		to[starts[digit_of(&events->items[from[i]], earliest, shift)]++] = from[i];

@@ -216,15 +216,18 @@ void add_hosts(text_buffer *text, const struct host_ranking *ranking)
 
 /* The title, and the lines on contention. */
 
+static bool has_one_instance(const struct finding *finding)
+{
+	return finding->busiest && cell_of(finding->table, finding->row, "instances").uint == 1;
+}
+
 static void add_instances(text_buffer *text, const struct finding *finding)
 {
 	struct value instances = cell_of(finding->table, finding->row, "instances");
 
-	if (!finding->busiest)
-		return;
-	if (instances.uint == 1)
+	if (has_one_instance(finding))
 		text_add(text, ", on one instance");
-	else
+	else if (finding->busiest)
 		text_printf(
 			text, ", %s of that on the busiest of %s instances",
 			share_of_cost(finding, cost_of(finding->table, &finding->busiest->stats))
@@ -469,17 +472,14 @@ static void add_background(struct draft *draft)
 		text_printf(&draft->text, "unknown; its callers take %s%s",
 			    joined_text(draft->arena, candidates, ", ").text, rest);
 	} else if (!finding->guide && class_lacks_symbols(finding->name)) {
-		const bool is_one = finding->busiest &&
-				    cell_of(finding->table, finding->row, "instances").uint == 1;
-		const bool is_programs =
-			finding->from->source->user || stats_sample_a_program(&finding->row->stats);
+		const bool is_programs = is_program_lock(finding->from, finding->row);
 
 		text_printf(&draft->text, "unknown without %s%s",
 			    !(finding->table->coverage.capabilities & HAS_STACKS) ? "stacks"
 			    : is_programs && !strchr(finding->name, '@')
 				    ? "a stack that reaches its caller"
 				    : "symbols",
-			    is_one ? "" : ", so this may be several locks");
+			    has_one_instance(finding) ? "" : ", so this may be several locks");
 	}
 	end_line(draft, "Name");
 	if (finding->guide && !draft->is_brief)

@@ -23,7 +23,7 @@ TEST(every_built_in_volume_is_sound_and_has_no_call_sites)
 		char *text = builtin_unpack(packed, &volume);
 		const size_t size = (size_t)(volume.end - text) + strlen("end 01234567\n");
 		AUTO_VEC volume_list split = { 0 };
-		// BLANK
+
 		assert_string_equal(label.release, volume.release);
 		assert_string_equal(label.arch, volume.arch);
 		assert_succeeds(volumes_split(text, size, &split));
